@@ -11,7 +11,7 @@ from random import Random
 
 from msgspec.structs import replace
 
-from streamstylo.detectors.base import Detector, Reading, read_post
+from streamstylo.detectors.base import Detector, Reading, read_posts
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.closer import CloseReader
 from streamstylo.detectors.prose import Prose, ProseModel
@@ -45,17 +45,17 @@ def main() -> None:
         # Versions of one document stay on one side.
         rows.sort(key=lambda row: Random(row["group"]).random())
         rows = Random(0).sample(rows[:LABELS], LABELS) + rows[-JUDGED:]
-        readings = [replace(read_post(Post("a", row["text"])), lang="en") for row in rows]
+        readings = [replace(reading, lang="en") for reading in read_posts([Post("a", row["text"]) for row in rows])]
         annotator.annotate_all(readings)
         labels = [bool(row["label"]) for row in rows]
         detector = Prose(name, ProseModel(bundle), CloseReader(Settings(depth="fast"), bundle))
         print(name, "no labels", measure(detector, readings[LABELS:], labels[LABELS:]))
         for features, left_out in LEFT_OUT.items():
-            detector.unlearn()
             for reading, label in zip(readings[:LABELS], labels, strict=False):
                 detector.learn(Label(name, "a", "", label, reading.post.text, only(reading, left_out), "en"))
             judged = [replace(reading, annotations=only(reading, left_out)) for reading in readings[LABELS:]]
             print(name, features, measure(detector, judged, labels[LABELS:]))
+            detector.unlearn(LABELS)
 
 
 if __name__ == "__main__":

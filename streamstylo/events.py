@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+HOUR, DAY = 3600, 86_400
+
 
 class Post(Struct, gc=False):
     """A new post, or an edit if the account already has a post with this id."""

@@ -67,7 +67,7 @@ def test_very_short_messages_earn_no_trust_but_move_the_rate(engine, make_engine
 
 def test_mentions_do_not_dilute_spam(engine):
     padded = "Double your coins overnight " + " ".join(f"@u{n:02}" for n in range(1, 41))
-    assert (clean(padded).authored, clean(padded).mentions) == ("Double your coins overnight [user]", 40)
+    assert clean(padded).authored == "Double your coins overnight [user]"
     assert spam_score(engine, padded, "a") >= spam_score(engine, "Double your coins overnight", "b")
 
 

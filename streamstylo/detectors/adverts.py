@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamstylo.features.ngrams import Array, Grams, Recipe, weigh
-from streamstylo.features.passages import strongest_passages
+from streamstylo.features.passages import may_have_passage, strongest_passages
 
 RECIPE = Recipe(chars=5, words=2)
 PADDABLE_CHARS = 70
@@ -37,6 +37,8 @@ class AdvertModel(NamedTuple):
     def passages(self, texts: Sequence[str], least: float) -> dict[int, tuple[str, float]]:
         """By place in `texts`, the most spam-like passage of each and its margin, where that is above `least`."""
         long = [n for n, text in enumerate(texts) if len(text) >= PADDABLE_CHARS]
+        if not long:
+            return {}
         found = strongest_passages([texts[n] for n in long], RECIPE, self.rarity, self.weights, least - self.bias - 0.2)
         return {
             n: (texts[n][int(start) : int(end)].strip(), margin + self.bias)
@@ -47,7 +49,10 @@ class AdvertModel(NamedTuple):
     def judge(self, texts: Sequence[str], grams: Grams, disguises: Sequence[int]) -> Array:
         """Each text's margin, or that of its worst passage, so that padding hides nothing."""
         margins = self.margins(grams)
-        for n, (_, margin) in self.passages(texts, LEAST_PASSAGE + passage_discount(0)).items():
+        least = LEAST_PASSAGE + passage_discount(0)
+        suspects = np.flatnonzero(may_have_passage(*grams, self.rarity, self.weights, least - self.bias)).tolist()
+        for place, (_, margin) in self.passages([texts[n] for n in suspects], least).items():
+            n = suspects[place]
             if (margin := margin - passage_discount(len(texts[n]))) > LEAST_PASSAGE:
                 margins[n] = max(margins[n], margin)
         return margins + disguise_margin(disguises)

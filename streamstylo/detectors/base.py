@@ -44,11 +44,14 @@ class Reading(Struct, gc=False):
     readings_left: float = 0.0
 
 
-def read_post(post: Post) -> Reading:
-    text = clean(post.text, post.links)
-    lang = identify(text.prose)
+def read_posts(posts: Sequence[Post]) -> list[Reading]:
+    texts = [clean(post.text, post.links) for post in posts]
+    languages = [identify(text.prose) for text in texts]
     # A platform's own tag is often just the language of its interface.
-    return Reading(post, text, post.lang or lang if lang == UNKNOWN else lang, [])
+    return [
+        Reading(post, text, post.lang or lang if lang == UNKNOWN else lang, [])
+        for post, text, lang in zip(posts, texts, languages, strict=True)
+    ]
 
 
 class Nothing(Struct):
@@ -84,8 +87,8 @@ class Detector(ABC):
     def learn(self, label: Label) -> None:  # noqa: B027
         """Learn the next label of the log."""
 
-    def unlearn(self) -> None:  # noqa: B027
-        """Drop all labels. The surviving ones are then learned again."""
+    def unlearn(self, count: int) -> None:  # noqa: B027
+        """Become as before the last `count` labels. The surviving ones among them are then learned again."""
 
     def learned(self) -> bytes:
         """Bytes that are equal exactly when two detectors have learned the same."""

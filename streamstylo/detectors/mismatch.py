@@ -43,7 +43,7 @@ class Mismatch(Detector):
         self._closer = closer
         self._learn = learn
         self._learner = Learner(np.zeros(0, np.float32), largest_step=0.05)
-        self._last = np.zeros(1, np.float32)  # the log-odds of each point of change
+        self._last = np.zeros((1, profiles.POST_NUMBERS), np.float32)  # each point of change
 
     def measure(self, readings: Sequence[Reading]) -> list[Sample]:
         return self._tracker.samples([reading.text.authored for reading in readings])
@@ -62,7 +62,7 @@ class Mismatch(Detector):
         cohort = self.cohorts.get(reading.lang) or self.cohorts.setdefault(reading.lang, Cohort())
         seat = seat_of(reading.post.account)
         comparison = self._tracker.compare(measure, profile, cohort, seat)
-        margin, self._last = comparison.margin, comparison.posts[:, ODDS]
+        margin, self._last = comparison.margin, comparison.posts
         reading.clues = margin, comparison.features.item(0, WORDS_Z), comparison.features.item(0, MANNER_Z)
         if self._learner.active:
             margin += ODDS_PER_LESSON_UNIT * self._learner.correction(0, _named(reading.clues))
@@ -85,11 +85,11 @@ class Mismatch(Detector):
 
     def explain(self, reading: Reading, measure: Sample, memory: Styles, shown: str) -> list[Reason]:
         texts = [*_texts(reading, {reading.lang, UNKNOWN}), reading.text.authored]
-        cut = max(1, len(texts) - len(self._last) + int(self._last.argmax()))
+        cut = max(1, len(texts) - len(self._last) + int(self._last[:, ODDS].argmax()))
         before, after = texts[:cut], texts[cut:]
         subject = f"The last {len(after)} posts are" if len(after) > 1 else "This post is"
         text = f"{subject} unlike the account's earlier ones in words and manner."
-        reasons = [wording.reason(text, "style.change", self._last.max())]
+        reasons = [wording.reason(text, "style.change", self._last[:, ODDS].max())]
         reasons += changes.habit_changes(before, after)
         if documents := self._closer.annotate(reading, ["\n\n".join(before[::-1]), "\n\n".join(after[::-1])]):
             reasons += changes.annotation_changes(*documents)
@@ -108,14 +108,14 @@ class Mismatch(Detector):
                 profile.alarmed = True
 
     def learn(self, label: Label) -> None:
+        lesson = None
         if label.features.keys() >= set(CLUES):
             clues = [label.features[name] for name in CLUES]
-            self._learner.learn(
-                Lesson(clues[0] / ODDS_PER_LESSON_UNIT + 0.5, NO_BUCKETS, _named(clues)), bool(label.label)
-            )
+            lesson = Lesson(clues[0] / ODDS_PER_LESSON_UNIT + 0.5, NO_BUCKETS, _named(clues))
+        self._learner.learn(lesson, bool(label.label))
 
-    def unlearn(self) -> None:
-        self._learner.reset()
+    def unlearn(self, count: int) -> None:
+        self._learner.unlearn(count)
 
     def learned(self) -> bytes:
         return self._learner.fingerprint()

@@ -30,6 +30,7 @@ _COUNTS = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.float32)
 SOFTENED = np.sign(_COUNTS) * np.abs(_COUNTS) ** np.float32(0.6)
 SQUARED = SOFTENED**2
 STRENGTHS = np.array([1, 2, 3, 4, -1, -2, -3, -4], np.int32)
+IN_ORDER = np.arange(SLOTS, dtype=np.uint16)
 SEAT_SCALE = 6.9  # the largest softened count just fits a byte
 SEATED = np.rint(SOFTENED * SEAT_SCALE).astype(np.int8)
 
@@ -86,19 +87,42 @@ def _length(vector: Array) -> float:
 
 
 @njit(cache=True, fastmath=True)
-def project(buckets: Array, bounds: Array, rows: Array, projection: Array) -> Array:
-    """Each text's sum of rows of the projection. Row 0 stands for the buckets that have none."""
-    sums = np.zeros((len(bounds) - 1, DIMENSIONS), np.float32)
+def _add_rows(total: Array, table: Array, rows: Array, factors: Array) -> None:
+    """Add the given rows of a table, each times its factor. Four at a time, as `total` cannot stay in registers."""
+    whole = len(rows) - len(rows) % 4
+    for n in range(0, whole, 4):
+        a, b, c, d = rows[np.uint64(n)], rows[np.uint64(n + 1)], rows[np.uint64(n + 2)], rows[np.uint64(n + 3)]
+        p, q, r, s = (
+            factors[np.uint64(n)],
+            factors[np.uint64(n + 1)],
+            factors[np.uint64(n + 2)],
+            factors[np.uint64(n + 3)],
+        )
+        for k in range(table.shape[1]):
+            total[k] += p * table[a, k] + q * table[b, k] + r * table[c, k] + s * table[d, k]
+    for n in range(whole, len(rows)):
+        a, p = rows[n], factors[n]
+        for k in range(table.shape[1]):
+            total[k] += p * table[a, k]
+
+
+@njit(cache=True, fastmath=True)
+def project(buckets: Array, bounds: Array, places: Array, projection: Array) -> tuple[Array, Array]:
+    """Every bucket's code, and each text's sum of rows of the projection.
+
+    `places` has a bucket's code and its row side by side. Row 0 stands for the buckets that have none.
+    """
+    codes, sums = np.empty(len(buckets), np.uint16), np.zeros((len(bounds) - 1, DIMENSIONS), np.float32)
+    most = np.diff(bounds).max() if len(sums) else 0
+    rows, ones = np.empty(most, np.uint16), np.ones(most, np.float32)
     for text in range(len(sums)):
-        total = np.zeros(DIMENSIONS, np.int32)
-        for bucket in buckets[bounds[text] : bounds[text + 1]]:
-            row = rows[bucket]
-            if row != 0:
-                for n in range(projection.shape[1]):
-                    total[n] += np.int32(projection[row, n])
-        for n in range(DIMENSIONS):
-            sums[text, n] = total[n]
-    return sums
+        count = 0
+        for n in range(bounds[text], bounds[text + 1]):
+            bucket = buckets[np.uint64(n)]
+            codes[np.uint64(n)], rows[np.uint64(count)] = places[bucket, 0], places[bucket, 1]
+            count += places[bucket, 1] != 0
+        _add_rows(sums[text], projection, rows[:count], ones)
+    return codes, sums
 
 
 @njit(cache=True, fastmath=True)
@@ -114,10 +138,7 @@ def describe(codes: Array, manner: Array, post: Array) -> None:
 def _run(network: Array, inputs: Array) -> Any:
     """One hidden layer. A column is a unit: its input weights, its bias and its output weight."""
     activity, total = network[FEATURES].copy(), np.float32(0)
-    for n in range(FEATURES):
-        value = inputs[n]
-        for unit in range(len(activity)):
-            activity[unit] += network[n, unit] * value
+    _add_rows(activity, network, IN_ORDER[:FEATURES], inputs)
     for unit in range(len(activity)):
         total += max(activity[unit], np.float32(0)) * network[FEATURES + 1, unit]
     return total
@@ -155,12 +176,12 @@ def compare(
     post = posts[points - 1]
     describe(codes, manner, post)
 
-    others, norm = np.zeros(SEATS, np.float32), np.float32(1e-3)
-    for code in codes:
-        strength, slot = np.float32(_strength(code)), _slot(code)
-        norm += strength * strength
-        for seat in range(cohort.shape[1]):
-            others[seat] += strength * np.float32(cohort[slot, seat])
+    slots, strengths, norm = np.empty(len(codes), np.uint16), np.empty(len(codes), np.float32), np.float32(1e-3)
+    for n in range(len(codes)):
+        slots[n], strengths[n] = _slot(codes[n]), _strength(codes[n])
+        norm += strengths[n] * strengths[n]
+    others = np.zeros(SEATS, np.float32)
+    _add_rows(others, cohort, slots, strengths)
     norm, length = np.sqrt(norm), _length(post)
     manners = np.zeros(SEATS, np.float32)
     count, mass, typical, common_manner = 0, 0.0, 0.0, 0.0
@@ -177,8 +198,8 @@ def compare(
     measures, start = np.zeros((points, MEASURES), np.float32), 0
     for point in range(points):
         like = np.float32(0)
-        for code in codes:
-            like += np.float32(_strength(code)) * SOFTENED[np.uint8(then_sketch[_slot(code)])]
+        for n in range(len(slots)):
+            like += strengths[n] * SOFTENED[np.uint8(then_sketch[slots[n]])]
         m, f, own_length = measures[point], features[point, CONTEXT:], _length(then)
         m[SIZE] = np.log(len(codes) + 1) - 5.5
         m[SIZE_SQUARED] = m[SIZE] ** 2
@@ -274,13 +295,10 @@ def _fade(sketch: Array, numbers: Array, salt: int) -> None:
 @njit(cache=True, fastmath=True)
 def take_seat(sketch: Array, numbers: Array, cohort: Array, seats: Array, seat: int) -> None:
     """Copy a profile into the cohort, and note how like the others it is."""
-    likes = np.zeros(SEATS, np.float32)
+    likes, values = np.zeros(SEATS, np.float32), np.empty(SLOTS, np.float32)
     for slot in range(SLOTS):
-        value = SOFTENED[np.uint8(sketch[slot])]
-        for other in range(cohort.shape[1]):
-            likes[other] += value * np.float32(cohort[slot, other])
-    for slot in range(SLOTS):
-        cohort[slot, seat] = SEATED[np.uint8(sketch[slot])]
+        values[slot], cohort[slot, np.uint64(seat)] = SOFTENED[np.uint8(sketch[slot])], SEATED[np.uint8(sketch[slot])]
+    _add_rows(likes, cohort, IN_ORDER, values)
     norm, length = np.sqrt(numbers[MASS] + 1), np.sqrt(_dot(numbers, numbers)) + 1e-3
     seats[seat, SCALE] = 0
     numbers[TYPICAL] = (likes * seats[:, SCALE]).sum() / norm / max(1, (seats[:, SCALE] > 0).sum())

@@ -25,6 +25,9 @@ KEPT_PER_POST = 0.92  # older evidence fades, so it cannot pile up against a ste
 LEAST_ODDS, MOST_ODDS = -5.0, 10.0
 ODDS_PER_LESSON_UNIT = 4.0
 LEAST_LEAD, JUST_BELOW_THE_BAR = -1.0, -0.01
+FAST_TERMS, CLOSE_TERMS = 3, 7
+LONG_WORDS = 150
+LOG_LENGTHS = [log(max(1, words) / 30) for words in range(LONG_WORDS + 1)]
 KINDS = {"generated": "machine-generated text", "translated": "machine translation"}
 
 
@@ -32,7 +35,7 @@ Measure = tuple[float, float, float]  # the shipped margin, the other kind's, an
 
 
 class Calibration(Struct):
-    """For one language: weights that turn `terms` into a post's log-odds, and the bar for an account's mean."""
+    """For one language: weights that give a post's `log_odds`, and the bar for an account's mean."""
 
     fast: list[float]
     fast_bar: float
@@ -51,11 +54,17 @@ class Pool(Struct, array_like=True, gc=False):
     lead: float = 0.0  # how much better this kind of machine text fits than the other
 
     def plus(self, odds: float, words: int, read: bool, lead: float = 0.0) -> "Pool":
-        weight = min(1, words / FULL_WEIGHT_WORDS)
+        weight = words / FULL_WEIGHT_WORDS if words < FULL_WEIGHT_WORDS else 1.0
         kept = KEPT_PER_POST**weight
         odds = LEAST_ODDS if odds < LEAST_ODDS else MOST_ODDS if odds > MOST_ODDS else odds
-        sums = self.total * kept + weight * odds, self.weight * kept + weight
-        return Pool(*sums, self.posts * kept + 1, self.words * kept + words, read, self.lead * kept + weight * lead)
+        return Pool(
+            self.total * kept + weight * odds,
+            self.weight * kept + weight,
+            self.posts * kept + 1.0,
+            self.words * kept + words,
+            read,
+            self.lead * kept + weight * lead,
+        )
 
     def mean(self) -> float:
         """Drawn towards 0 while there is little evidence."""
@@ -66,15 +75,16 @@ class Leaning(Struct, array_like=True, gc=False):
     pool: Pool = msgspec.field(default_factory=Pool)
 
 
-def terms(margin: float, words: int, encoded: dict[str, float] | None = None) -> list[float]:
-    length = log(min(words, 150) / 30)
-    fast = [1, margin, margin * length]
-    # Both of the encoder's answers count, since one kind of machine text is the other's best rival.
-    return fast + [encoded[kind] * scale for kind in KINDS for scale in (1, min(length, 0.7))] if encoded else fast
-
-
-def log_odds(weights: list[float], values: list[float]) -> float:
-    return sum(map(float.__mul__, weights, values))
+def log_odds(weights: Sequence[float], margin: float, words: int, encoded: dict[str, float] | None = None) -> float:
+    """Linear in the weights: FAST_TERMS of them, or CLOSE_TERMS with the encoder's answers."""
+    length = LOG_LENGTHS[words if words < LONG_WORDS else LONG_WORDS]
+    odds = weights[0] + margin * (weights[1] + weights[2] * length)
+    if encoded:
+        # Both of the encoder's answers count, since one kind of machine text is the other's best rival.
+        length = min(length, 0.7)
+        odds += encoded["generated"] * (weights[3] + weights[4] * length)
+        odds += encoded["translated"] * (weights[5] + weights[6] * length)
+    return odds
 
 
 def model_text(text: Cleaned) -> str:
@@ -136,22 +146,23 @@ class Prose(Detector):
         correction = 0.0
         if self._learner.active:
             correction = ODDS_PER_LESSON_UNIT * self._learner.correction(learned, reading.annotations)
-        odds = log_odds(calibration.fast, terms(shipped, words))
-        rival = self._rival_languages.get(reading.lang)
-        lead = odds - log_odds(rival.fast, terms(rival_margin, words)) if rival and odds > 0 else 0.0
+        odds = log_odds(calibration.fast, shipped, words)
+        lead = 0.0
+        if odds > 0 and (rival := self._rival_languages.get(reading.lang)):
+            lead = odds - log_odds(rival.fast, rival_margin, words)
         pool = pool.plus(odds + correction, words, pool.read, lead + correction)
         if closely:
             wanted = worth_reading(odds + correction, words, pool, bar)
             if encoded := self._closer.encode(reading, wanted=wanted):
-                odds = log_odds(calibration.close, terms(shipped, words, encoded))
+                odds = log_odds(calibration.close, shipped, words, encoded)
                 lead = encoded[self.name] - encoded[self._rival]
                 pool = memory.pool.plus(odds + correction, words, True, lead + correction)
         if reading.fresh:
             memory.pool = pool
         self._last = pool, odds, correction
-        if pool.words < LEAST_POOLED_WORDS:
-            return Finding(score_of(pool.mean() - bar), "abstain", "too_short")
         margin = pool.mean() - bar
+        if pool.words < LEAST_POOLED_WORDS:
+            return Finding(score_of(margin), "abstain", "too_short")
         # The two kinds look alike, and someone who uses a translator must not be called a bot.
         if pool.lead < LEAST_LEAD * pool.weight:
             margin = min(margin, JUST_BELOW_THE_BAR)
@@ -191,15 +202,16 @@ class Prose(Detector):
             memory.pool.total = -memory.pool.weight
 
     def learn(self, label: Label) -> None:
-        text = clean(label.text)
+        text, lesson = clean(label.text), None
         if text.words >= LEAST_WORDS:
             grams = self._model.hash([text])
             calibration = self._languages.get(label.lang) or next(iter(self._languages.values()))
-            odds = log_odds(calibration.fast, terms(float(weigh(*grams, self._rarity, self._weights)[0]), text.words))
-            self._learner.learn(Lesson(odds / ODDS_PER_LESSON_UNIT, grams.buckets, label.features), bool(label.label))
+            odds = log_odds(calibration.fast, float(weigh(*grams, self._rarity, self._weights)[0]), text.words)
+            lesson = Lesson(odds / ODDS_PER_LESSON_UNIT, grams.buckets, label.features)
+        self._learner.learn(lesson, bool(label.label))
 
-    def unlearn(self) -> None:
-        self._learner.reset()
+    def unlearn(self, count: int) -> None:
+        self._learner.unlearn(count)
 
     def learned(self) -> bytes:
         return self._learner.fingerprint()

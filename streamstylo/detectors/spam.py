@@ -1,8 +1,8 @@
 """Spam: what a post says, how its account behaves, and who else says the same."""
 
 from collections.abc import Sequence
+from itertools import filterfalse, repeat
 from math import exp, log2
-from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -15,6 +15,7 @@ from streamstylo.detectors.base import Detector, Reading, finding_of
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.campaigns import Campaigns, fingerprints
 from streamstylo.detectors.learner import Learner, Lesson
+from streamstylo.events import DAY
 from streamstylo.features.ngrams import Array, Grams, hash_texts
 from streamstylo.results import Finding, Label, Reason, Sighting
 from streamstylo.text.cleaning import Cleaned, clean, host_of, spelled_out
@@ -32,7 +33,6 @@ BURST_SECONDS, CALM_POSTS = 30, 6
 REMEMBERED_TEXTS = 8
 DISTINCTIVE_CHARS = 20
 SECONDS_PER_UNTIMED_POST = 5
-DAY = 86_400
 
 
 class Conduct(Struct, array_like=True, gc=False):
@@ -44,7 +44,7 @@ class Conduct(Struct, array_like=True, gc=False):
     recent: tuple[int, ...] = ()  # digests of the last texts
 
 
-class Measure(NamedTuple):
+class Measure(Struct, gc=False):
     folded: str
     odds: float
     learned: float
@@ -66,15 +66,16 @@ class Spam(Detector):
         self._rare = arrays["rare"]
         self._allowed = tuple(f".{domain.lower().lstrip('*.')}" for domain in allowed_domains)
         self._learner = Learner(arrays["rarity"])
-        self._labelled: dict[int, bool] = {}
+        self._labelled: dict[int, bool | None] = {}  # by the digest of a folded text
+        self._labelled_before: list[tuple[int, bool | None]] = []  # for each label, the entry that it replaced
         self._last: dict[str, tuple[float, int]] = {}
 
     def measure(self, readings: Sequence[Reading]) -> list[Measure]:
         texts = [self._readable(reading.text) if self._allowed else reading.text.folded for reading in readings]
         grams = hash_texts(texts, RECIPE)
         odds = self._odds(texts, grams, [reading.text.disguises for reading in readings])
-        pairs = zip(texts, odds.tolist(), self._learner.margins(grams).tolist(), strict=True)
-        return [Measure(text, shipped, learned, grams, row) for row, (text, shipped, learned) in enumerate(pairs)]
+        learned = self._learner.margins(grams)
+        return list(map(Measure, texts, odds.tolist(), learned.tolist(), repeat(grams), range(len(texts))))
 
     def judge(self, reading: Reading, measure: Measure, memory: Conduct, threshold: float) -> Finding:
         """Adds up the causes, which `explain` then words: each is its log-odds and, if it is a behaviour, a count."""
@@ -140,13 +141,15 @@ class Spam(Detector):
         grams = hash_texts([folded], RECIPE)
         margin = float(self._model.judge([folded], grams, [text.disguises])[0])
         self._learner.learn(Lesson(margin, grams.buckets, label.features), bool(label.label))
+        digest = xxh3_64_intdigest(folded.encode())
+        self._labelled_before.append((digest, self._labelled.get(digest)))
         # A spammer's "thanks" must not condemn everyone else's.
         if folded and (len(folded) >= DISTINCTIVE_CHARS or not label.label):
-            self._labelled[xxh3_64_intdigest(folded.encode())] = bool(label.label)
+            self._labelled[digest] = bool(label.label)
 
-    def unlearn(self) -> None:
-        self._learner.reset()
-        self._labelled.clear()
+    def unlearn(self, count: int) -> None:
+        self._learner.unlearn(count)
+        self._labelled.update(self._labelled_before.pop() for _ in range(count))
 
     def learned(self) -> bytes:
         return self._learner.fingerprint()
@@ -202,7 +205,7 @@ class Spam(Detector):
         return bool(new_links) and 3 * len(old_words.intersection(reading.text.folded.split())) < len(old_words)
 
     def _campaign(self, reading: Reading, measure: Measure) -> None:
-        links = [link for link in reading.text.links if not self._is_allowed(link)]
+        links = filterfalse(self._is_allowed, reading.text.links) if self._allowed else reading.text.links
         marks = fingerprints(measure.grams.row(measure.row), self._rare, links)
         if not marks:
             return

@@ -1,7 +1,7 @@
 """Follows one account's style, post by post: which posts join its profile and which wait or are left out."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import pairwise, starmap
 
 import numpy as np
 from msgspec import Struct, field
@@ -16,14 +16,14 @@ POSTS_PER_SEATING = 6
 OWNER_IS_BACK = -7.0
 
 
-class Sample(NamedTuple):
+class Sample(Struct, gc=False):
     """A post as a profile takes it."""
 
     codes: Array
     manner: Array
 
 
-class Comparison(NamedTuple):
+class Comparison(Struct, gc=False):
     margin: float
     posts: Array  # the waiting ones and the new one, each a possible point of change
     features: Array
@@ -52,22 +52,22 @@ class Cohort(Struct, array_like=True):
 
 class Tracker:
     def __init__(self, arrays: dict[str, Array]) -> None:
-        self._codes, self._rows = arrays["codes"], arrays["rows"]
+        self._places = np.column_stack([arrays["codes"], arrays["rows"]])
         self._projection = arrays["projection"]
         self.network = np.ascontiguousarray(arrays["network"])
         self.least_waiting = LEAST_WAITING
 
     def samples(self, texts: Sequence[str]) -> list[Sample]:
         buckets, bounds = hash_texts([text[: profiles.MOST_CHARS] for text in texts], profiles.RECIPE)
-        codes, manners = self._codes[buckets], profiles.project(buckets, bounds, self._rows, self._projection)
-        edges = bounds.tolist()
-        return [Sample(codes[edges[n] : edges[n + 1]], manner) for n, manner in enumerate(manners)]
+        codes, manners = profiles.project(buckets, bounds, self._places, self._projection)
+        spans = starmap(slice, pairwise(bounds.tolist()))
+        return list(map(Sample, map(codes.__getitem__, spans), manners))
 
     def found(self, samples: Sequence[Sample]) -> Profile:
         profile = Profile(posts=len(samples))
         for sample in samples:
             post = np.zeros(POST_NUMBERS, np.float32)
-            profiles.describe(*sample, post)
+            profiles.describe(sample.codes, sample.manner, post)
             profiles.absorb(sample.codes, post, profile.sketch, profile.numbers)
         return profile
 
@@ -79,8 +79,8 @@ class Tracker:
         self.clear(profile, keep=False)
 
     def compare(self, sample: Sample, profile: Profile, cohort: Cohort, seat: int) -> Comparison:
-        own = profile.sketch, profile.numbers, profile.codes, profile.waiting
-        return Comparison(*profiles.compare(*sample, *own, cohort.sketches, cohort.seats, seat, self.network))
+        own = sample.codes, sample.manner, profile.sketch, profile.numbers, profile.codes, profile.waiting
+        return Comparison(*profiles.compare(*own, cohort.sketches, cohort.seats, seat, self.network))
 
     def follow(self, sample: Sample, comparison: Comparison, profile: Profile, *, alarm: bool, learn: bool) -> None:
         """Let a compared post wait. From an alarm until the owner is back, nothing joins the profile."""

@@ -1,6 +1,8 @@
 """What is remembered of one account, and its stored form."""
 
+from operator import attrgetter
 from typing import Any
+from zlib import crc32
 
 import msgspec
 from msgspec import Struct
@@ -9,6 +11,7 @@ from streamstylo.detectors.base import Detector, Held
 from streamstylo.detectors.closer import MOST_READINGS
 from streamstylo.detectors.mismatch import MOST_LANGUAGES
 from streamstylo.engine.packing import pack, unpack, unpack_part
+from streamstylo.events import Post
 from streamstylo.text.language import UNKNOWN
 
 FORMAT = 1
@@ -17,6 +20,14 @@ HELD_CHARS = 1200  # of one post
 HELD_BUDGET, LEAST_HELD, HELD_OVERHEAD = 4000, 14, 50
 MOST_FLAGGED = 3
 DELETED = -1
+
+_key_of = attrgetter("key")
+
+
+def digest_of(post: Post) -> int:
+    """What tells an edit from a repeat."""
+    digest = crc32(post.text.encode())
+    return crc32(repr((post.links, post.quoted)).encode(), digest) if post.links or post.quoted else digest
 
 
 class Account(Struct, array_like=True):
@@ -59,8 +70,17 @@ class Account(Struct, array_like=True):
                 self.languages = (lang, *(other for other in known if other != lang))[:MOST_LANGUAGES]
         return lang
 
-    def remember(self, key: int, digest: int) -> int | None:
-        """Add a post to the id window. Return the key that this pushes out."""
+    def kind_of(self, key: Any, digest: int, edited_at: float | None) -> str:
+        """What a post is whose id is in the window."""
+        is_newer = (edited_at or 0) >= self.edit_times.get(key, 0)
+        return "edited" if is_newer and self.digests[key] not in (digest, DELETED) else "duplicate"
+
+    def remember(self, key: int, digest: int, edited_at: float | None) -> int | None:
+        """Add a post to the id window, or replace it there. Return the key that this pushes out."""
+        if key in self.digests:
+            self.release(key)
+        if edited_at is not None:
+            self.edit_times[key] = edited_at
         self.digests[key] = digest
         if len(self.digests) <= ID_WINDOW:
             return None
@@ -85,7 +105,7 @@ class Account(Struct, array_like=True):
         """Drop a post's text."""
         if self.flagged:
             self.flagged = [post for post in self.flagged if post.key != key]
-        if any(post.key == key for post in self.held):
+        if key in map(_key_of, self.held):
             self.held = [post for post in self.held if post.key != key]
             self.held_size = sum(len(post.text) + HELD_OVERHEAD for post in self.held)
 

@@ -3,8 +3,7 @@
 from streamstylo.engine.account import Account
 from streamstylo.engine.clock import Clock
 from streamstylo.engine.store import Store
-
-DAY = 86_400
+from streamstylo.events import DAY, Post
 
 
 class OpenAccounts:
@@ -36,11 +35,19 @@ class OpenAccounts:
         account = None if name is None else self.find(name)
         return account if account and key in account.digests else None
 
-    def remember(self, account: Account, key: int, digest: int) -> None:
+    def see(self, account: Account, post: Post, given_time: float | None) -> float | None:
+        """Move the clock by a new post or an edit, and return its time."""
+        trusted = given_time is not None
+        now = self.clock.tick(given_time if trusted else post.edited_at or post.ts, trusted=trusted)
+        if now is not None:
+            account.last_seen = max(now, account.last_seen or 0, self.clock.settled or 0)
+        return now
+
+    def remember(self, account: Account, key: int, digest: int, edited_at: float | None) -> None:
         # Where two accounts use one id, events that name no account go to the first.
         if self.store.owner_of(key) is None:
             self.store.index(key, account.name)
-        if (dropped := account.remember(key, digest)) is not None:
+        if (dropped := account.remember(key, digest, edited_at)) is not None:
             self._unindex(dropped, account.name)
 
     def erase(self, name: str) -> None:

@@ -1,11 +1,13 @@
 """Builds an alert: a stable id, and an excerpt that holds what the reasons point to."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from xxhash import xxh3_128_hexdigest
 
-from streamstylo.events import Post
-from streamstylo.results import Alert, Evidence, Reason
+from streamstylo.detectors.base import Detector, Reading
+from streamstylo.events import Post, Probe
+from streamstylo.results import Alert, Evidence, Finding, Reason
 from streamstylo.text.markup import split_parts
 
 SHOWN_CHARS = 20_000
@@ -21,7 +23,39 @@ def shown_text(post: Post) -> str:
     return " ".join(" ".join([own, *aside, *links, *quotes]).split())[:SHOWN_CHARS]
 
 
-def build_alert(
+def explained_alert(
+    detector: Detector, reading: Reading, measure: Any, memory: Any, finding: Finding, occasion: object, model: str
+) -> Alert:
+    """The alert of the post that `detector` has just judged."""
+    shown = shown_text(reading.post)
+    return _build_alert(
+        detector.name,
+        reading.post,
+        occasion=occasion,
+        now=reading.now,
+        score=finding.score or 0.0,
+        reasons=detector.explain(reading, measure, memory, shown),
+        evidence=detector.evidence(reading, memory),
+        shown=shown,
+        model=model,
+    )
+
+
+def probe_alert(probe: Probe, now: float | None, model: str) -> Alert:
+    return _build_alert(
+        "probe",
+        Post(probe.account, "", probe.id),
+        occasion=None,
+        now=now,
+        score=1.0,
+        reasons=[Reason("A probe: the path from posts to alerts works.", "probe", 1.0)],
+        evidence=Evidence(0, 0),
+        shown="",
+        model=model,
+    )
+
+
+def _build_alert(
     detector: str,
     post: Post,
     *,

@@ -30,6 +30,7 @@ class Clock(Struct):
             self.block_posts, self.block_earliest = 0, None
         if trusted:
             return claimed
-        self.recent = [*self.recent[1 - VOTERS :], claimed]
+        self.recent.append(claimed)
+        del self.recent[:-VOTERS]
         median = sorted(self.recent)[len(self.recent) // 2]
         return claimed if abs(claimed - median) <= BELIEVED_SECONDS else median

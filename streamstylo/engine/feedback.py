@@ -1,11 +1,10 @@
 """Turns a moderator's feedback into a label, and into a change of the account it is about."""
 
-from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 
 from msgspec.structs import replace
 
-from streamstylo.detectors.base import Detector, Held, read_post
+from streamstylo.detectors.base import Held, read_posts
 from streamstylo.detectors.closer import CloseReader
 from streamstylo.detectors.mismatch import CLUES
 from streamstylo.engine.accounts import OpenAccounts
@@ -29,7 +28,6 @@ class FeedbackDesk:
     accounts: OpenAccounts
     book: LabelBook
     closer: CloseReader
-    running: Mapping[str, Detector]
     _: KW_ONLY
     learn: bool
     shared_log: bool
@@ -41,7 +39,7 @@ class FeedbackDesk:
         held = account.find(key) if account else None
         earlier = self.book.find(event.detector, event.post_id, name)
         label = self._label(event, name, held, earlier)
-        known = event.detector in DETECTORS or event.detector in self.running
+        known = event.detector in DETECTORS or event.detector in self.book.detectors
         # "Same person" needs no text.
         if not known or not (label or (account and event.detector == "mismatch")):
             outcome.events["unmatched"] += 1
@@ -56,7 +54,7 @@ class FeedbackDesk:
             outcome.feedback.append((event.detector, "withdrawn"))
         else:
             outcome.feedback.append((event.detector, CELLS[bool(held and event.detector in held.flagged), event.label]))
-            if account and (detector := self.running.get(event.detector)):
+            if account and (detector := self.book.detectors.get(event.detector)):
                 detector.heed(account.memory(detector), event.label)
         if label and (self.learn or event.label is None):
             outcome.labels.append(label)
@@ -72,6 +70,6 @@ class FeedbackDesk:
             return earlier and replace(earlier, label=event.label)
         if event.detector == "mismatch":
             return replace(label, features=dict(zip(CLUES, held.clues if held else (), strict=False)))
-        reading = read_post(Post(label.account, text[:LABEL_CHARS]))
+        [reading] = read_posts([Post(label.account, text[:LABEL_CHARS])])
         self.closer.annotate_all([reading])
         return replace(label, text=reading.post.text, features=reading.annotations or {}, lang=reading.lang)

@@ -8,20 +8,23 @@ from streamstylo.results import Label
 
 FORMAT = 1
 
+Key = tuple[str, str, str]  # detector, post id and account
+
 
 class LabelBook:
     """What the detectors have learned is a function of the surviving labels and their order, and of nothing else.
 
-    A learning step cannot be undone, so a detector that loses a label starts again, when it is next needed.
+    A detector that loses a label goes back to before it, when it is next needed, and learns the later ones again.
     """
 
     def __init__(self, detectors: Mapping[str, Detector]) -> None:
-        self._detectors = detectors
-        self._labels: dict[tuple[str, str, str], Label] = {}
-        self._keys_by_account: dict[str, set[tuple[str, str, str]]] = {}
+        self.detectors = detectors
+        self._labels: dict[Key, Label] = {}
+        self._keys_by_account: dict[str, set[Key]] = {}
         self._accounts: dict[tuple[str, str], str] = {}
-        self._unlearned: list[Label] = []
-        self._stale: set[str] = set()
+        self._learned: dict[str, dict[Key, None]] = {name: {} for name in detectors}  # in order
+        self._unlearned: dict[Key, None] = {}
+        self._lost: set[Key] = set()  # learned, and since withdrawn or replaced
 
     def all(self) -> list[Label]:
         return list(self._labels.values())
@@ -42,7 +45,8 @@ class LabelBook:
         if label.label is not None:
             self._labels[key], self._accounts[key[:2]] = label, label.account
             self._keys_by_account.setdefault(label.account, set()).add(key)
-            self._unlearned.append(label)
+            if label.detector in self.detectors:
+                self._unlearned[key] = None
 
     def forget(self, account: str) -> None:
         for key in list(self._keys_by_account.get(account, ())):
@@ -50,19 +54,26 @@ class LabelBook:
 
     def teach(self) -> None:
         """Bring the detectors up to date."""
-        for name in self._stale & self._detectors.keys():
-            self._detectors[name].unlearn()
-        again = [label for label in self._labels.values() if label.detector in self._stale] if self._stale else []
-        for label in again + [label for label in self._unlearned if label.detector not in self._stale]:
-            if label.detector in self._detectors:
-                self._detectors[label.detector].learn(label)
-        self._unlearned, self._stale = [], set()
+        again = []
+        for name in {detector for detector, _, _ in self._lost}:
+            learned, undone = self._learned[name], []
+            for key in self._lost:
+                while key in learned:
+                    undone.append(learned.popitem()[0])
+            self.detectors[name].unlearn(len(undone))
+            again += [key for key in reversed(undone) if key not in self._lost]
+        for key in (*again, *self._unlearned):
+            self.detectors[key[0]].learn(self._labels[key])
+            self._learned[key[0]][key] = None
+        self._unlearned, self._lost = {}, set()
 
-    def _remove(self, key: tuple[str, str, str]) -> None:
+    def _remove(self, key: Key) -> None:
         detector, _, account = key
         del self._labels[key]
         self._accounts.pop(key[:2], None)
         self._keys_by_account[account].discard(key)
         if not self._keys_by_account[account]:
             del self._keys_by_account[account]
-        self._stale.add(detector)
+        self._unlearned.pop(key, None)
+        if key in self._learned.get(detector, ()):
+            self._lost.add(key)

@@ -4,10 +4,9 @@ from collections.abc import Collection
 
 from streamstylo.engine.account import Account
 from streamstylo.errors import UserError
+from streamstylo.events import DAY, HOUR
 from streamstylo.results import Disposition
 from streamstylo.settings import Settings
-
-HOUR, DAY = 3600, 86_400
 
 
 class Policy:

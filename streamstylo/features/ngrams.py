@@ -11,18 +11,25 @@ from numba import njit
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Chain = tuple[Any, ...]
 
 BITS = 19
 BUCKETS = 1 << BITS
 SHIFT = np.uint64(64 - BITS)
 MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 CHARS, WORDS, SKELETON, SHAPES, ENDING = (np.uint64(seed * 0x2545F491) for seed in range(1, 6))
+LONGEST = 5
 COMMON = 15  # the rank class of the words that a skeleton keeps
 NO_RANKS = np.zeros(0, np.uint8)
+NO_CHAIN = (np.uint64(0),) * LONGEST
+ASCII_SHAPES = np.array(
+    [97 if c.islower() else 65 if c.isupper() else 48 if c.isdigit() else ord(c) for c in map(chr, range(128))],
+    np.uint8,
+)
 
 
 class Recipe(NamedTuple):
-    """The longest n-gram of each kind."""
+    """The longest n-gram of each kind, up to LONGEST."""
 
     chars: int
     words: int
@@ -52,7 +59,8 @@ def hash_texts(texts: Sequence[str], recipe: Recipe, ranks: Array = NO_RANKS) ->
 
 def locate(text: str, recipe: Recipe, ranks: Array = NO_RANKS) -> tuple[Array, Array]:
     """The bucket of every n-gram, repeats included, and where in the text it ends."""
-    return locate_points(code_points([text])[0], *recipe, ranks)
+    buckets, counts = locate_points(code_points([text])[0], *recipe, ranks)
+    return buckets, np.searchsorted(counts, np.arange(len(buckets)), side="right")
 
 
 @njit(cache=True, inline="always")
@@ -62,68 +70,81 @@ def _mix(state: Any, value: Any) -> Any:
 
 
 @njit(cache=True, inline="always")
-def _shape(point: Any) -> int:
+def _shape(point: Any) -> Any:
     """A for a capital, a for another letter, 0 for a digit; anything else is itself."""
     if point < 128:
-        return 97 if 97 <= point <= 122 else 65 if 65 <= point <= 90 else 48 if 48 <= point <= 57 else point
+        return np.int64(ASCII_SHAPES[np.uint64(point)])
     if 0xC0 <= point <= 0xDE or 0x391 <= point <= 0x3A9 or 0x410 <= point <= 0x42F:
         return 65
     return 97 if 0xDF <= point < 0x2000 or 0x3040 <= point < 0xD800 else point
 
 
 @njit(cache=True, inline="always")
-def _extend(chain: Array, longest: int, seed: Any, value: Any, end: int, out: Array, ends: Array, count: int) -> int:
-    """Append `value` to each running n-gram in `chain`, and write out their buckets."""
-    for n in range(longest - 1, -1, -1):
-        chain[n] = ((chain[n - 1] if n else seed) ^ np.uint64(value)) * MULTIPLIER
-        out[np.uint64(count)] = ((chain[n] ^ (chain[n] >> np.uint64(29))) * MULTIPLIER) >> SHIFT
-        ends[np.uint64(count)] = end
-        count += 1
-    return count
+def _extend(chain: Chain, seed: Any, value: Any, out: Array, count: int) -> Chain:
+    """Append `value` to the running n-grams of every length, and write their buckets from `count` on.
+
+    As a tuple the chain stays in registers. The caller then moves on by as many buckets as it wants.
+    """
+    value = np.uint64(value)
+    chain = (
+        (seed ^ value) * MULTIPLIER,
+        (chain[0] ^ value) * MULTIPLIER,
+        (chain[1] ^ value) * MULTIPLIER,
+        (chain[2] ^ value) * MULTIPLIER,
+        (chain[3] ^ value) * MULTIPLIER,
+    )
+    for n in range(LONGEST):
+        out[np.uint64(count + n)] = ((chain[n] ^ (chain[n] >> np.uint64(29))) * MULTIPLIER) >> SHIFT
+    return chain
 
 
 @njit(cache=True)
 def _scan(
-    points: Array, chars: int, words: int, skeleton: int, shapes: int, ranks: Array, out: Array, ends: Array
+    points: Array, chars: int, words: int, skeleton: int, shapes: int, ranks: Array, out: Array, counts: Array
 ) -> int:
-    chains = np.zeros((4, 8), np.uint64)
-    of_chars, of_words, of_skeleton, of_shapes = chains[0], chains[1], chains[2], chains[3]
-    _extend(of_chars, chars, CHARS, 32, 0, out, ends, 0)  # as if after a space
+    """Write the buckets to `out`, and to `counts` how many there are after each character."""
+    of_words = of_skeleton = of_shapes = NO_CHAIN
+    of_chars = _extend(NO_CHAIN, CHARS, 32, out, 0)  # as if after a space
     count = 0
     word, length, last_shape = WORDS, 0, 32
     for at in range(len(points) + 1):
-        point = np.int64(points[at]) if at < len(points) else 32
+        point = np.int64(points[np.uint64(at)]) if at < len(points) else 32
         shape = _shape(point)
-        count = _extend(of_chars, chars, CHARS, point, at, out, ends, count)
-        in_word = shape == 97 or shape == 65 or shape == 48
-        if shape != last_shape or not in_word:
-            count = _extend(of_shapes, shapes, SHAPES, shape, at, out, ends, count)
+        of_chars, count = _extend(of_chars, CHARS, point, out, count), count + chars
+        in_word = (shape == 97) | (shape == 65) | (shape == 48)
+        if shapes and (shape != last_shape or not in_word):
+            of_shapes, count = _extend(of_shapes, SHAPES, shape, out, count), count + shapes
         last_shape = shape
         if in_word:
             word = (word ^ np.uint64(point + 32 if shape == 65 else point)) * MULTIPLIER
             length += 1
-            continue
-        if length:
+        elif length:
             word = _mix(word, 0)
-            count = _extend(of_words, words, WORDS, word, at - 1, out, ends, count)
+            of_words, count = _extend(of_words, WORDS, word, out, count), count + words
             if skeleton:
-                rank = ranks[out[count - 1]]
+                rank = ranks[out[count - words]]
                 ending = points[at - 2] * 0x10000 + points[at - 1] if length > 4 else 0
                 bone = word if rank == COMMON else _mix(_mix(ENDING, rank // 4), ending)
-                count = _extend(of_skeleton, skeleton, SKELETON, bone, at - 1, out, ends, count)
+                of_skeleton, count = _extend(of_skeleton, SKELETON, bone, out, count), count + skeleton
             word, length = WORDS, 0
-        if point != 32:
-            count = _extend(of_skeleton, skeleton, SKELETON, point, at, out, ends, count)
+        if skeleton and not in_word and point != 32:
+            of_skeleton, count = _extend(of_skeleton, SKELETON, point, out, count), count + skeleton
+        counts[np.uint64(at)] = count
     return count
+
+
+@njit(cache=True, inline="always")
+def _room(longest_text: int, per_point: int) -> tuple[Array, Array]:
+    return np.empty((longest_text + 2) * per_point + LONGEST, np.uint32), np.empty(longest_text + 1, np.int32)
 
 
 @njit(cache=True)
 def locate_points(
     points: Array, chars: int, words: int, skeleton: int, shapes: int, ranks: Array
 ) -> tuple[Array, Array]:
-    out, ends = np.empty((2, (len(points) + 2) * (chars + words + skeleton + shapes)), np.uint32)
-    count = _scan(points, chars, words, skeleton, shapes, ranks, out, ends)
-    return out[:count], ends[:count]
+    """All buckets, and how many of them there are after each character and at the end."""
+    out, counts = _room(len(points), chars + words + skeleton + shapes)
+    return out[: _scan(points, chars, words, skeleton, shapes, ranks, out, counts)], counts
 
 
 @njit(cache=True)
@@ -132,18 +153,19 @@ def _hash_texts(
 ) -> tuple[Array, Array]:
     per_point = chars + words + skeleton + shapes
     buckets = np.empty((len(points) + 2 * len(lengths)) * per_point, np.uint32)
-    out, ends = np.empty((2, ((lengths.max() if len(lengths) else 0) + 2) * per_point), np.uint32)
+    out, counts = _room(lengths.max() if len(lengths) else 0, per_point)
     bounds = np.zeros(len(lengths) + 1, np.int64)
-    seen = np.zeros(BUCKETS, np.uint8)
+    seen = np.zeros(BUCKETS // 64, np.uint64)  # one bit each, to stay in the cache
     start = kept = 0
     for row, length in enumerate(lengths):
-        count = _scan(points[start : start + length], chars, words, skeleton, shapes, ranks, out, ends) if length else 0
-        for bucket in out[:count]:
-            buckets[np.uint64(kept)] = bucket
-            kept += 1 - seen[bucket]
-            seen[bucket] = 1
-        for bucket in buckets[bounds[row] : kept]:
-            seen[bucket] = 0
+        text = points[start : start + length]
+        for n in range(_scan(text, chars, words, skeleton, shapes, ranks, out, counts) if length else 0):
+            bucket = buckets[np.uint64(kept)] = out[np.uint64(n)]
+            at, bit = np.uint64(bucket) >> np.uint64(6), np.uint64(1) << np.uint64(bucket & 63)
+            kept += (seen[at] & bit) == 0
+            seen[at] |= bit
+        for n in range(bounds[row], kept):
+            seen[np.uint64(buckets[np.uint64(n)]) >> np.uint64(6)] = 0
         bounds[row + 1] = kept
         start += length
     return buckets[:kept], bounds

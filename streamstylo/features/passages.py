@@ -11,7 +11,26 @@ SHORTEST, LONGEST = 20, 500  # characters
 NEAR_GRAMS = 400
 RECENT_MASK = 0xFFFF  # a table that fits the cache; a rare clash only drops one n-gram
 REACH = 20  # words on either side of the first guess
+SHORT_NORM, LONG_NORM = 20, 200  # about the lengths of the shortest and the longest passage, as vectors
 AT, GRAM, TOTAL, NORM = range(4)
+
+
+@njit(cache=True, fastmath=True)
+def may_have_passage(buckets: Array, bounds: Array, rarity: Array, weights: Array, least: float) -> Array:
+    """A quick test for each text, which nine honest posts in ten fail.
+
+    A passage's pull must exceed `least` times the root of its squares. The root's chord lies below it and is linear,
+    so the best run against the chord is found in one pass (Kadane's).
+    """
+    slope = np.float32(least / (SHORT_NORM + LONG_NORM))
+    passed = np.zeros(len(bounds) - 1, np.bool_)
+    for row in range(len(passed)):
+        total = lowest = best = np.float32(0)
+        for bucket in buckets[bounds[row] : bounds[row + 1]]:
+            total += rarity[bucket] * (weights[bucket] - slope * rarity[bucket])
+            lowest, best = min(lowest, total), max(best, total - lowest)
+        passed[row] = best > slope * SHORT_NORM * LONG_NORM
+    return passed
 
 
 def strongest_passages(texts: Sequence[str], recipe: Recipe, rarity: Array, weights: Array, least: float) -> Array:
@@ -28,23 +47,21 @@ def _passages(
     start = grams_before = 0
     for row, length in enumerate(lengths):
         text = points[start : start + length]
-        buckets, ends = locate_points(text, chars, words, 0, 0, ranks)
+        buckets, counts = locate_points(text, chars, words, 0, 0, ranks)
         # For each n-gram: its share of the margin and of the norm, and its last place in this text, or less than 0.
         pulls, squares = np.empty((2, len(buckets)), np.float32)
         earlier = np.empty(len(buckets), np.int32)
         gaps, count, total, norm = np.zeros((length + 2, 4)), 1, 0.0, 0.0
-        at = np.int64(0)
-        for n, bucket in enumerate(buckets):
-            pulls[n], squares[n] = rarity[bucket] * weights[bucket], rarity[bucket] ** 2
-            slot = np.uint32(bucket & RECENT_MASK)
-            earlier[n], last_seen[slot] = last_seen[slot] - grams_before - 1, grams_before + n + 1
-            if earlier[n] < 0 or n - earlier[n] > NEAR_GRAMS:
-                total, norm = total + pulls[n], norm + squares[n]
+        for at in range(length + 1):
+            for n in range(counts[at - 1] if at else 0, counts[at]):
+                bucket, slot = buckets[n], np.uint32(buckets[n] & RECENT_MASK)
+                pulls[n], squares[n] = rarity[bucket] * weights[bucket], rarity[bucket] ** 2
+                earlier[n], last_seen[slot] = last_seen[slot] - grams_before - 1, grams_before + n + 1
+                if earlier[n] < 0 or n - earlier[n] > NEAR_GRAMS:
+                    total, norm = total + pulls[n], norm + squares[n]
             # A gap is a space, or comes every so often in a script without spaces.
-            at, last = max(at, np.int64(ends[n])), gaps[count - 1, AT]
-            closes = n + 1 == len(buckets) or ends[n + 1] > at
-            if closes and at > last and (at == length or text[at] == 32 or at - last > 2 * SHORTEST):
-                gaps[count, AT], gaps[count, GRAM], gaps[count, TOTAL], gaps[count, NORM] = at, n + 1, total, norm
+            if at and (at == length or text[at] == 32 or at - gaps[count - 1, AT] > 2 * SHORTEST):
+                gaps[count, AT], gaps[count, GRAM], gaps[count, TOTAL], gaps[count, NORM] = at, counts[at], total, norm
                 count += 1
         low, high, margin = _guess(gaps[:count])
         if margin > least:

@@ -1,7 +1,9 @@
 """One post, in the views that the detectors read. Training and serving both come through here."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import filterfalse, repeat
 from unicodedata import normalize
 
 import regex
@@ -10,8 +12,9 @@ from msgspec import Struct
 from streamstylo.text.folding import PLAIN_MARKS, Table, fold
 from streamstylo.text.markup import split_parts
 
+# A pattern that starts with a plain character is searched many times faster, so some here look behind from it.
 ADDRESS_HINT = re.compile(r"\.[A-Za-z]{2}")
-WITH_A_DOT = re.compile(r"(?<!\S)[^\s.:]*+[.:]\S++")
+FROM_A_DOT = re.compile(r"[.:]\S++")
 ADDRESS = re.compile(
     r"(?P<email>(?<![\w.+-])[\w.+-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8})"
     r"|(?:https?://|\bwww\.|pic\.twitter\.com/)[^\s<>\"]*[^\s<>\".,;:!?)\]']"
@@ -21,10 +24,10 @@ ADDRESS = re.compile(
     r"(?:/[^\s<>\"]*[^\s<>\".,;:!?)\]'])?",
     re.I,
 )
-IMAGE = re.compile(r"\.(?:png|jpe?g|gif|webp)$|^pic\.", re.I)
+IMAGE = re.compile(r"\.(?i:(?:png|jpe?g|gif|webp)$|(?<=^pic\.))")
 LINK_PREFIX = re.compile(r"^(?:[a-z]{2,8}://)?(?:[^/?#@]*@)?(?:www\.)?", re.I)
-MENTIONS = re.compile(r"(?<!\w)@\w[\w@:.-]*(?<![:.])(?:[ ,]{1,3}@\w[\w@:.-]*(?<![:.]))*+")
-KEY_HINT = re.compile(r"[0-9](?:[A-Za-z]|(?<=[A-Za-z].))")
+MENTIONS = re.compile(r"@(?<!\w@)\w[\w@:.-]*(?<![:.])(?:[ ,]{1,3}@\w[\w@:.-]*(?<![:.]))*+")
+DIGIT_BY_A_LETTER = re.compile(r"[0-9](?:[A-Za-z]|(?<=[A-Za-z].))\w*+", re.A)
 KEY = re.compile(
     r"\b(?:[a-z]?(?=[a-f]{0,16}\d)[0-9a-f]{8,}+(?<!\b\d{8})(?<!\d{9})|(?=[A-Za-z_]{0,19}\d)\w{24,}+)\b", re.A
 )
@@ -32,20 +35,19 @@ TAGS = re.compile(r"\[(link|image|email|user|key|code)\]:?")
 NOT_PROSE = re.compile(rf"{TAGS.pattern}|#\w+|\*\*")
 PICTURES = regex.compile(r"[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{So}\p{Cf}\p{Co}\ufe0f]")
 UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+FROM_THAI_ON = re.compile("[\u0e00-\U0010ffff]")
 PROSE_CHARACTERS = Table(lambda char: "" if PICTURES.match(char) else PLAIN_MARKS.get(char, char))
 LINK_CHARS = 40
 PROSE_CHARS = 2500
 
 
 class Cleaned(Struct, gc=False):
-    original: str
     authored: str  # the author's own characters, with tags such as [link]
     prose: str  # the start of the author's sentences, without tags, hashtags, emoji or typography
     folded: str  # all but quotations, in plain lower-case letters, with links spelled out
     quoted: str
     links: list[str]  # without scheme or "www."
     words: int  # in `prose`
-    mentions: int
     disguises: int
 
 
@@ -57,15 +59,16 @@ def clean(text: str, hidden_links: Sequence[str] = ()) -> Cleaned:
     """
     own, quoted, aside, hidden = split_parts(text)
     links: list[str] = []
-    authored, mentions = _tag(own, links)
-    readable = " ".join([authored, *(_tag(part, links)[0] for part in aside)]) if aside else authored
+    authored = readable = _tag(own, links)
+    if aside:
+        readable = " ".join([authored, *map(_tag, aside, repeat(links))])
     if hidden or hidden_links:
-        links += [link for link in dict.fromkeys(map(_bare, [*hidden, *hidden_links])) if link not in links[:50]]
+        links += filterfalse(links[:50].__contains__, dict.fromkeys(map(_bare, [*hidden, *hidden_links])))
     if links or "[" in readable:
         readable = _spell_out(readable, links)
     folded, disguises = fold(readable)
     prose, words = _prose(authored[:PROSE_CHARS])
-    return Cleaned(text, authored.strip(), prose, folded, " ".join(quoted), links, words, mentions, disguises)
+    return Cleaned(authored.strip(), prose, folded, " ".join(quoted), links, words, disguises)
 
 
 def spelled_out(link: str) -> str:
@@ -93,28 +96,34 @@ def _spell_out(tagged: str, links: list[str]) -> str:
     return TAGS.sub(replace, tagged) + "".join(map(spelled_out, left))
 
 
-def _tag(text: str, links: list[str]) -> tuple[str, int]:
-    """Replace addresses, mentions and keys by tags. Add the links to `links`, and count the mentions."""
-    mentions = 0
-
-    def tag_address(match: re.Match[str]) -> str:
-        if match["email"]:
-            return "[email]"
-        links.append(_bare(match[0]))
-        return "[image]" if IMAGE.search(match[0]) else "[link]"
-
-    def tag_mentions(match: re.Match[str]) -> str:
-        nonlocal mentions
-        mentions += len(match[0].split())
-        return "[user]"
-
+def _tag(text: str, links: list[str]) -> str:
+    """Replace addresses, mentions and keys by tags. Add the links to `links`."""
     if "@" in text:
-        text = MENTIONS.sub(tag_mentions, text)
+        text = MENTIONS.sub("[user]", text)
     if "://" in text or ADDRESS_HINT.search(text):
-        text = WITH_A_DOT.sub(lambda word: ADDRESS.sub(tag_address, word[0]), text)
-    if KEY_HINT.search(text):
-        text = KEY.sub("[key]", text)
-    return text, mentions
+        text = _sub_in_words(FROM_A_DOT, ADDRESS, partial(_tag_address, links), text)
+    if DIGIT_BY_A_LETTER.search(text):
+        text = _sub_in_words(DIGIT_BY_A_LETTER, KEY, "[key]", text)
+    return text
+
+
+def _sub_in_words(
+    ending: re.Pattern[str], pattern: re.Pattern[str], tag: str | Callable[[re.Match[str]], str], text: str
+) -> str:
+    """Try a slow pattern only on the words that end in a match of a quick one."""
+    pieces: list[str] = []
+    done = 0
+    for match in ending.finditer(text):
+        start = text.rfind(" ", done, match.start()) + 1 or done
+        pieces += text[done:start], pattern.sub(tag, text[start : (done := match.end())])
+    return "".join(pieces) + text[done:]
+
+
+def _tag_address(links: list[str], match: re.Match[str]) -> str:
+    if match["email"]:
+        return "[email]"
+    links.append(_bare(match[0]))
+    return "[image]" if IMAGE.search(match[0]) else "[link]"
 
 
 def _prose(text: str) -> tuple[str, int]:
@@ -122,7 +131,8 @@ def _prose(text: str) -> tuple[str, int]:
         text = NOT_PROSE.sub(" ", text)
     unspaced = 0
     if not text.isascii():
-        text = normalize("NFC", text).translate(PROSE_CHARACTERS)
-        unspaced = len(UNSPACED.findall(text)) if not text.isascii() and max(text) >= "\u0e00" else 0
+        text = PROSE_CHARACTERS.beyond_ascii(normalize("NFC", text))
+        if not text.isascii() and FROM_THAI_ON.search(text):
+            unspaced = len(UNSPACED.findall(text))
     words = text.split()
     return " ".join(words), len(words) + unspaced // 2

@@ -25,7 +25,8 @@ STYLED = (
 )
 STYLED_WORD = regex.compile(rf"(?V1){STYLED}{{3,}}+")
 SUSPECT = regex.compile(rf"(?V1)[{STYLED}{INVISIBLE}\p{{M}}]")
-BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
+BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*+")  # a plain + would be searched more slowly
+ASCII = bytes(range(128))
 LOOKALIKE_SCRIPTS = r"\p{Cyrillic}\p{Greek}\p{Armenian}\p{Cherokee}\p{Coptic}\p{Lisu}"
 LOOKALIKE_LETTER = regex.compile(rf"[{LOOKALIKE_SCRIPTS}]")
 WORD = regex.compile(rf"[\p{{Latin}}{LOOKALIKE_SCRIPTS}]++")
@@ -37,7 +38,7 @@ OUTLINE = bytes(32 if chr(byte) in " .*_-" else 97 if chr(byte).isalnum() or byt
 SPACED_WORD = regex.compile(rf"(?<![\p{{L}}\d'’]){ALPHABETIC}([ .*_-])(?:\S\1)*(?:{ALPHABETIC}|\d)(?![\p{{L}}\d'’])")
 LEAST_SPACED_LETTERS = 4
 PLAIN_MARKS = dict.fromkeys("’‘´", "'") | dict.fromkeys("“”„«»", '"') | {"–": "-", "—": "-", "…": "..."}
-DIGITS = str.maketrans("123456789", "000000000")
+DIGITS = bytes.maketrans(b"123456789", b"000000000")
 
 
 class Table(dict[int, str]):
@@ -49,6 +50,13 @@ class Table(dict[int, str]):
     def __missing__(self, point: int) -> str:
         self[point] = self.convert(chr(point))
         return self[point]
+
+    def beyond_ascii(self, text: str) -> str:
+        """Convert all but ASCII, which is most of a usual post."""
+        return BEYOND_ASCII.sub(self._convert_run, text)
+
+    def _convert_run(self, run: re.Match[str]) -> str:
+        return run[0].translate(self)
 
 
 def _plain_letter(char: str) -> str:
@@ -92,23 +100,24 @@ def fold(text: str) -> tuple[str, int]:
     disguises = 0
     if not text.isascii():
         text, disguises = _plain_characters(text)
-    if b" a a " in text.encode("ascii", "replace").translate(OUTLINE):
+    outline = text.encode("ascii", "replace").translate(OUTLINE)
+    if outline.find(b" a a ") >= 0:
         text, spaced = _join_spaced_letters(text)
         disguises += spaced
-    return " ".join(text.lower().translate(DIGITS).split()), disguises
+    return " ".join(text.lower().encode().translate(DIGITS).decode().split()), disguises
 
 
 def _plain_characters(text: str) -> tuple[str, int]:
     disguises = 0
     # Looking at the few characters beyond ASCII spares most posts the slow patterns.
-    unusual = "".join(BEYOND_ASCII.findall(text))
+    unusual = text.encode().translate(None, ASCII).decode()
     if SUSPECT.search(unusual):
         disguises = sum(len(pattern.findall(text)) for pattern in (HIDDEN_IN_WORD, STYLED_WORD, MARKED_WORD))
         # Piles of marks are cut before normalising, which sorts them in quadratic time.
         text = unicodedata.normalize("NFC", PILE.sub(r"\1", NEEDLESS_INVISIBLE.sub("", text)))
-        text = MARKS.sub("", text.translate(PLAIN_CHARACTERS))
+        text = MARKS.sub("", PLAIN_CHARACTERS.beyond_ascii(text))
     else:
-        text = text.translate(PLAIN_CHARACTERS)
+        text = PLAIN_CHARACTERS.beyond_ascii(text)
     if LOOKALIKE_LETTER.search(unusual) and MIXED.search(text):
         text, mixed = _unmix_scripts(text)
         disguises += mixed

@@ -6,7 +6,7 @@ quadratic time on deep nesting. Every pattern here runs in linear time.
 
 import html
 import re
-from typing import NamedTuple
+from functools import partial
 
 CODE = re.compile(r"```(?:[a-z]{1,12}\n)?(.*?)(?:```|\Z)|^~~~\w*\n(.*?)(?:^~~~|\Z)|(?<!\w)`([^`\n]+)`", re.S | re.M)
 LOOKS_LIKE_MARKUP = re.compile(r"</[a-z][\w:-]*+>|<(?:br|hr|p)\s*+/?>|<[a-z][\w:-]*+\s++[\w:-]++=|<\?xml", re.I)
@@ -25,54 +25,52 @@ CODE_TAGS = {"code", "pre", "script", "style"}
 BLOCK_TAGS = {"br", "p", "div", "li", "tr", "td", "hr", "h1", "h2", "h3", "h4", "title"} | QUOTE_TAGS
 
 
-class Parts(NamedTuple):
-    own: str
-    quoted: list[str]
-    aside: list[str]
-    hidden_links: list[str]
-
-
-def split_parts(text: str) -> Parts:
+def split_parts(text: str) -> tuple[str, list[str], list[str], list[str]]:
+    """The author's own words, the quotations, what is set aside, and the targets of links that show other words."""
     quoted: list[str] = []
     aside: list[str] = []
     links: list[str] = []
-
-    def set_code_aside(match: re.Match[str]) -> str:
-        aside.append(match[match.lastindex or 0])
-        return "[code]"
-
-    def unlink(match: re.Match[str]) -> str:
-        links.append(match[3])
-        return f"[image] {match[2]}" if match[1] else match[2]
-
-    def set_quote_aside(match: re.Match[str]) -> str:
-        quoted.append(match[1] or "")
-        return ""
-
     if "\r" in text:
         text = text.replace("\r\n", "\n")
     if "`" in text or "~~~" in text:
-        text = CODE.sub(set_code_aside, text)
+        text = CODE.sub(partial(_set_code_aside, aside), text)
     if "<" in text and LOOKS_LIKE_MARKUP.search(text):
         text = _strip_tags(text, quoted, aside, links)
     if "&" in text:
         text = decode_entities(text)
     if "]" in text:
         links += filter(None, BBCODE_LINK.findall(text))
-        text = LABELLED_LINK.sub(unlink, BBCODE_LINK.sub(" ", text))
+        text = LABELLED_LINK.sub(partial(_unlink, links), BBCODE_LINK.sub(" ", text))
     if ">" in text:
-        text = QUOTED_LINE.sub(set_quote_aside, text)
+        text = QUOTED_LINE.sub(partial(_set_quote_aside, quoted), text)
     if "\n" in text:
-        for boundary, part in ((EARLIER_MAIL, quoted), (SIGNATURE, aside)):
-            if match := boundary.search(text):
-                part.append(text[match.start() :])
-                text = text[: match.start()]
-    return Parts(text, quoted, aside, links)
+        if "---" in text and (match := EARLIER_MAIL.search(text)):
+            quoted.append(text[match.start() :])
+            text = text[: match.start()]
+        if match := SIGNATURE.search(text):
+            aside.append(text[match.start() :])
+            text = text[: match.start()]
+    return text, quoted, aside, links
 
 
 def decode_entities(text: str) -> str:
     # Only complete entities: `html.unescape` alone would also rewrite the "&copy=1" of a link.
     return ENTITY.sub(lambda match: html.unescape(match[0]), text)
+
+
+def _set_code_aside(aside: list[str], match: re.Match[str]) -> str:
+    aside.append(match[match.lastindex or 0])
+    return "[code]"
+
+
+def _unlink(links: list[str], match: re.Match[str]) -> str:
+    links.append(match[3])
+    return f"[image] {match[2]}" if match[1] else match[2]
+
+
+def _set_quote_aside(quoted: list[str], match: re.Match[str]) -> str:
+    quoted.append(match[1] or "")
+    return ""
 
 
 def _strip_tags(text: str, quoted: list[str], aside: list[str], links: list[str]) -> str:

@@ -11,14 +11,16 @@ from sklearn.linear_model import LogisticRegression
 from streamstylo.detectors import encoder
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.prose import (
+    CLOSE_TERMS,
+    FAST_TERMS,
     KINDS,
     LEAST_POOLED_WORDS,
     LEAST_WORDS,
     RECIPE,
     Calibration,
     Pool,
+    log_odds,
     model_text,
-    terms,
 )
 from streamstylo.features.ngrams import BUCKETS, COMMON, Array, Recipe, hash_texts, weigh
 from streamstylo.training.augmenting import excerpt, names_in, swap_names
@@ -119,7 +121,7 @@ def _calibrate(
     labels = np.array([example.label for example in examples])
     kinds = np.where(np.arange(len(examples)) < len(labelled), labels, TRAFFIC)
     fast_margins = margins(examples).tolist()
-    values = np.array([terms(margin, e.text.words) for margin, e in zip(fast_margins, examples, strict=True)])
+    values = np.array([_terms(margin, e.text.words) for margin, e in zip(fast_margins, examples, strict=True)])
     fast = _fit_odds(values, kinds)
     odds = values @ fast
     calibration = Calibration(fast.round(4).tolist(), _bar(examples, kinds, odds))
@@ -129,12 +131,17 @@ def _calibrate(
         # The posts that could set the bar are read too, as they would be in the stream.
         read = np.union1d(drawn, np.flatnonzero((odds > -1) & (labels == 0)))
         values = np.array(
-            [terms(fast_margins[n], examples[n].text.words, reader.read(examples[n].text.prose)) for n in read]
+            [_terms(fast_margins[n], examples[n].text.words, reader.read(examples[n].text.prose)) for n in read]
         )
         close = _fit_odds(values[np.searchsorted(read, drawn)], kinds[drawn])
         odds[read] = values @ close
         calibration.close, calibration.close_bar = close.round(4).tolist(), _bar(examples, kinds, odds)
     return calibration
+
+
+def _terms(margin: float, words: int, encoded: dict[str, float] | None = None) -> list[float]:
+    """What `log_odds` multiplies each weight by."""
+    return [log_odds(unit, margin, words, encoded) for unit in np.eye(CLOSE_TERMS if encoded else FAST_TERMS).tolist()]
 
 
 def _fit_odds(values: Array, kinds: Array) -> Array:

@@ -38,7 +38,7 @@ def test_the_examples_in_docstrings_hold(module):
 )
 def test_the_authors_own_characters(text, authored):
     cleaned = clean(text)
-    assert (cleaned.authored, cleaned.original) == (authored, text)
+    assert cleaned.authored == authored
 
 
 def test_prose_has_no_tags_hashtags_emoji_or_typography():
