@@ -65,6 +65,7 @@ services:
       langtool_pipelineCaching: "true"
       langtool_maxPipelinePoolSize: 20
       langtool_pipelineExpireTimeInSeconds: 3600
+      langtool_maxSpellingSuggestions: -1
     # The image has a health check of its own, which checks a sentence.
 
   prometheus:

@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -78,3 +80,4 @@ def main() -> None:
     """Flag spam, machine-written text and taken-over accounts in a stream of posts."""
     # Warnings go here unless a command sets up logging of its own.
     logging.lastResort = SayHandler(logging.WARNING)
+    atexit.register(gc.freeze)  # or Python would spend up to a second tidying what is about to go

@@ -11,7 +11,7 @@ from streamstylo.detectors.base import Detector, Reading, finding_of, score_of
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.closer import CloseReader
 from streamstylo.detectors.learner import Learner, Lesson
-from streamstylo.features.ngrams import Grams, Recipe, hash_texts, weigh
+from streamstylo.features.ngrams import Grams, Recipe, hash_texts, side_by_side, weigh
 from streamstylo.results import Evidence, Finding, Label, Reason
 from streamstylo.text.cleaning import Cleaned, clean
 from streamstylo.text.language import UNKNOWN
@@ -96,6 +96,8 @@ class ProseModel:
 
     def __init__(self, bundle: Bundle) -> None:
         self.arrays, self.part = bundle.read("prose")
+        names = ["rarity", *KINDS]
+        self.arrays.update(zip(names, side_by_side(*(self.arrays[name] for name in names)), strict=True))
         self._batch: Sequence[Reading] = ()
         self._measured = self.hash([]), dict[str, list[float]]()
         self.languages = {kind: msgspec.convert(self.part.settings[kind], dict[str, Calibration]) for kind in KINDS}

@@ -16,7 +16,7 @@ from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.campaigns import Campaigns, fingerprints
 from streamstylo.detectors.learner import Learner, Lesson
 from streamstylo.events import DAY
-from streamstylo.features.ngrams import Array, Grams, hash_texts
+from streamstylo.features.ngrams import Array, Grams, hash_texts, side_by_side
 from streamstylo.results import Finding, Label, Reason, Sighting
 from streamstylo.text.cleaning import Cleaned, clean, host_of, spelled_out
 from streamstylo.text.folding import fold
@@ -58,14 +58,15 @@ class Spam(Detector):
 
     def __init__(self, bundle: Bundle, allowed_domains: frozenset[str] = frozenset()) -> None:
         arrays, part = bundle.read("spam")
+        rarity, weights = side_by_side(arrays["rarity"], arrays["weights"])
         self.campaigns = Campaigns()
         self.sightings: list[Sighting] = []  # new since the engine last took them
         self.untimed_posts = 0
-        self._model = AdvertModel(arrays["rarity"], arrays["weights"], part.settings["bias"])
+        self._model = AdvertModel(rarity, weights, part.settings["bias"])
         self._bar: float = part.settings["bar"]
         self._rare = arrays["rare"]
         self._allowed = tuple(f".{domain.lower().lstrip('*.')}" for domain in allowed_domains)
-        self._learner = Learner(arrays["rarity"])
+        self._learner = Learner(rarity)
         self._labelled: dict[int, bool | None] = {}  # by the digest of a folded text
         self._labelled_before: list[tuple[int, bool | None]] = []  # for each label, the entry that it replaced
         self._last: dict[str, tuple[float, int]] = {}

@@ -47,6 +47,11 @@ class Grams(NamedTuple):
         return self.buckets[self.bounds[n] : self.bounds[n + 1]]
 
 
+def side_by_side(*tables: Array) -> list[Array]:
+    """The same tables, laid out so that one trip to memory fetches a bucket's entry in all of them."""
+    return list(np.column_stack(tables).T)
+
+
 def code_points(texts: Sequence[str]) -> tuple[Array, Array]:
     """All the texts' characters in one array, and each text's length."""
     return np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32), np.fromiter(map(len, texts), np.int64)

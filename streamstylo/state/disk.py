@@ -165,17 +165,23 @@ def _idle_key(time: float, name: str) -> bytes:
 
 @cache
 def _options() -> rocksdict.Options:
-    """One set for the process, so that its limits on memory hold however many stores are open."""
+    """One set for the process, so that its limits on memory hold however many stores are open.
+
+    They are small, so that memory settles early. The system's page cache does the rest.
+    """
     table = rocksdict.BlockBasedOptions()
-    table.set_block_cache(rocksdict.Cache(64 * MIB))
+    table.set_block_cache(rocksdict.Cache(16 * MIB))
     table.set_cache_index_and_filter_blocks(True)
     table.set_bloom_filter(10, False)
     table.set_block_size(16 * 1024)
+    # In small parts, or one large file's index would push all else out of the cache.
+    table.set_index_type(rocksdict.BlockBasedIndexType.two_level_index_search())
+    table.set_partition_filters(True)
     options = rocksdict.Options(raw_mode=True)
     options.create_if_missing(True)
     options.set_block_based_table_factory(table)
-    options.set_write_buffer_size(32 * MIB)
-    options.set_write_buffer_manager(rocksdict.WriteBufferManager(128 * MIB, False))
+    options.set_write_buffer_size(8 * MIB)
+    options.set_write_buffer_manager(rocksdict.WriteBufferManager(32 * MIB, False))
     options.set_compression_type(rocksdict.DBCompressionType.lz4())
     options.set_max_open_files(100)
     options.set_keep_log_file_num(1)

@@ -66,7 +66,7 @@ class Parser:
                 return None
             import spacy
 
-            nlp = spacy.load(folder)
+            nlp = spacy.load(folder, exclude=[] if self._patient else ["ner"])  # names cost a third, and are no style
         except Exception as error:  # a damaged model can fail in any way, and must not stop posts
             self._retry_at[lang] = time.monotonic() + RETRY_SECONDS
             self._say_missing(lang, str(error))
