@@ -251,6 +251,11 @@ def quiet(scanner: str, sources: Sources, lang: str) -> Table:
     return table
 
 
+def busy_platform(sources: Sources) -> list[Record]:
+    timelines = shuffled(t for rows in sources.values() for t in timelines_of(rows, longest=80))
+    return interleave(timelines[:1000])[:60_000]
+
+
 def speed(scanner: str, sources: Sources, lang: str) -> Table:
     """Posts per CPU second of the scanner's processes on 60,000 posts, less its start-up."""
 
@@ -260,8 +265,7 @@ def speed(scanner: str, sources: Sources, lang: str) -> Table:
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
-    timelines = shuffled(t for rows in sources.values() for t in timelines_of(rows, longest=80))
-    posts = interleave(timelines[:1000])[:60_000]
+    posts = busy_platform(sources)
     cpu_seconds(posts[:200])  # fills caches
     start_up, whole = cpu_seconds(posts[:200]), cpu_seconds(posts)
     return {"ALL": {"n": len(posts), "start-up s": start_up, "posts/s": round((len(posts) - 200) / (whole - start_up))}}

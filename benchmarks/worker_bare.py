@@ -1,4 +1,4 @@
-"""The yardstick of benchmarks/worker.py: a Faust agent that only writes one table entry a message."""
+"""The yardstick of a worker: a Faust agent that only writes one table entry a message."""
 
 import faust
 

@@ -1,5 +1,6 @@
 """The state of one partition of accounts: a local RocksDB copy of its changelog."""
 
+import math
 import shutil
 import time
 from pathlib import Path
@@ -53,29 +54,27 @@ class Partition:
     def has_changed(self) -> bool:
         return bool(self.store.changed) or self.marks != self._saved_marks
 
-    def changelog_records(self, changes: dict[str, bytes | None]) -> list[tuple[bytes, bytes | None]]:
-        """Progress comes last: until it arrives, each account's own offsets say what it has seen."""
-        records = [(ACCOUNT + name.encode(), data) for name, data in changes.items()]
-        return [*records, (PROGRESS, msgspec.json.encode(Progress(self.marks)))]
+    def changelog_records(self, most: float = math.inf) -> list[tuple[bytes, bytes | None]]:
+        """Changes not yet sent. Progress follows the last: until then each account's offsets say what it has seen."""
+        records = [(ACCOUNT + name.encode(), data) for name, data in self.store.encode_changes(most).items()]
+        return records if self.store.unencoded else [*records, (PROGRESS, msgspec.json.encode(Progress(self.marks)))]
 
-    def write(self, changes: dict[str, bytes | None], offset: int) -> None:
+    def write(self, offset: int) -> None:
         """Bring the copy up to `offset` of the changelog."""
         notes = {PROGRESS: msgspec.json.encode(Progress(self.marks)), OFFSET: b"%d" % offset}
-        self.store.write(changes, {**notes, WRITTEN: b"%d" % time.time()})
+        self.store.write({**notes, WRITTEN: b"%d" % time.time()})
         self.offset, self._saved_marks = offset, dict(self.marks)
 
     def recover(self, batch: Batch) -> None:
         if batch.end <= self.offset:
             return
         latest = {record.key: record.value for record in batch.records if record.offset >= self.offset}
-        changes = {}
         for key, data in latest.items():
             if key == PROGRESS:
                 self.marks = decode_progress(data).marks
             elif key and key.startswith(ACCOUNT):
-                changes[name := key.removeprefix(ACCOUNT).decode()] = data
-                self.store.replace(name, Account.from_bytes(data) if data else None)
-        self.write(changes, batch.end)
+                self.store.take_over(key.removeprefix(ACCOUNT).decode(), data)
+        self.write(batch.end)
 
     def destroy(self) -> None:
         self.store.close()

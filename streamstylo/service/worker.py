@@ -1,9 +1,10 @@
 """Applies batches and makes them safe, in the order that loses nothing: alerts, then state, then offsets."""
 
 import asyncio
+import math
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 import msgspec
 from aiokafka import AIOKafkaProducer, TopicPartition
@@ -27,6 +28,7 @@ from streamstylo.sources.decoder import Decoder
 # A checkpoint writes each changed account once, so under load they are spaced to take a tenth of the time.
 CHECKPOINT_SPACING = 9
 SHORTEST_ROUND, LONGEST_ROUND = 1, 30  # seconds in which every partition has one
+SLICE_ACCOUNTS = 250  # written to the changelog while posts wait
 SIGHTINGS_SECONDS, SNAPSHOT_SECONDS, FLUSH_SECONDS = 0.25, 60, 900
 # Memory is bounded by what has gathered since the last one.
 MOST_ACCOUNTS, MOST_BYTES = 20_000, 64 << 20
@@ -76,20 +78,20 @@ class Worker:
             size = sum(record.serialized_value_size for record in batch.records)
             self._unsaved_bytes[place] = self._unsaved_bytes.get(place, 0) + size
             self._last_batch = time.monotonic()
-            changed = sum(len(partition.store.changed) for partition in self.partitions.values())
-            if changed > MOST_ACCOUNTS or sum(self._unsaved_bytes.values()) > MOST_BYTES:
+            if self._fullness() > 1:
                 await self._checkpoint_all()
 
     async def keep_checkpointing(self) -> None:
-        """One partition at a time, so that posts never wait for more than that."""
+        """One partition at a time, and a large one in slices, so that posts never wait long."""
         while True:
             round_began, numbers = time.monotonic(), self._numbers()
             for number in numbers:
+                seconds = await self._send_ahead(number)
                 async with self._turn():
                     began = time.monotonic()
                     await self._checkpoint(number)
-                rest = min((time.monotonic() - began) * CHECKPOINT_SPACING, LONGEST_ROUND / len(numbers))
-                await self._rest_while_busy(rest)
+                seconds += time.monotonic() - began
+                await self._rest_while_busy(min(seconds * CHECKPOINT_SPACING, LONGEST_ROUND / len(numbers)))
             await asyncio.sleep(round_began + SHORTEST_ROUND - time.monotonic())
 
     async def keep_sharing(self) -> None:
@@ -151,8 +153,12 @@ class Worker:
         while time.monotonic() < end:
             before = self._last_batch
             await asyncio.sleep(min(0.1, end - time.monotonic()))
-            if self._last_batch == before and not self.lock.locked():
+            if (self._last_batch == before and not self.lock.locked()) or self._fullness() > 0.75:
                 return
+
+    def _fullness(self) -> float:
+        changed = sum(len(partition.store.changed) for partition in self.partitions.values())
+        return max(changed / MOST_ACCOUNTS, sum(self._unsaved_bytes.values()) / MOST_BYTES)
 
     def _numbers(self) -> set[int]:
         """Of the partitions to checkpoint. Those without new records may still have accounts to expire."""
@@ -162,35 +168,54 @@ class Worker:
         for number in self._numbers():
             await self._checkpoint(number)
 
+    async def _send_ahead(self, number: int) -> float:
+        """Send most of a partition's changes, with pauses for posts. Return the seconds spent sending."""
+        seconds, left = 0.0, math.inf
+        while True:
+            async with self._turn():
+                partition, began = self.partitions.get(number), time.monotonic()
+                # Under a backlog accounts change as fast as they are sent, and nobody waits for an answer.
+                if not (self.read and partition and SLICE_ACCOUNTS < len(partition.store.unencoded) < left):
+                    return seconds
+                left = len(partition.store.unencoded) - SLICE_ACCOUNTS / 2
+                with self._unless_replaced():
+                    await self._send_state(number, partition, SLICE_ACCOUNTS)
+            seconds += (spent := time.monotonic() - began)
+            await self._rest_while_busy(spent)
+
+    @contextmanager
+    def _unless_replaced(self) -> Iterator[None]:
+        try:
+            yield
+        except (CommitFailedError, IllegalStateError):
+            self._roll_back()  # the group went on without this worker, from its last checkpoint
+
     async def _checkpoint(self, number: int) -> None:
         if not self.read:
             return  # nothing has been taken since the last recovery
         began = time.monotonic()
         offsets = {place: self.read[place] for place in self._unsaved_bytes if place.partition == number}
-        try:
+        with self._unless_replaced():
             if partition := self.partitions.get(number):
                 partition.expire(self._view.idle_before)
                 if partition.has_changed():
-                    await self._write_state(number, partition)
+                    partition.write(await self._send_state(number, partition))
                 elif offsets:
                     partition.roll_back()  # lets go of the accounts that were only read
                 self._scorer.checkpointed(partition)
-            if not offsets:
-                return
-            await self.consumer.commit_now(offsets)
-        except (CommitFailedError, IllegalStateError):
-            self._roll_back()  # the group went on without this worker, from its last checkpoint
-            return
-        self._committed |= offsets
-        for place in offsets:
-            del self._unsaved_bytes[place]
-        self._metrics.observe_stage("checkpoint", time.monotonic() - began)
+            if offsets:
+                await self.consumer.commit_now(offsets)
+                self._committed |= offsets
+                for place in offsets:
+                    del self._unsaved_bytes[place]
+                self._metrics.observe_stage("checkpoint", time.monotonic() - began)
 
-    async def _write_state(self, number: int, partition: Partition) -> None:
+    async def _send_state(self, number: int, partition: Partition, most: float = math.inf) -> int:
+        """Write changes to the changelog, and return its end."""
         changelog = self._layout["accounts"].name
-        changes = partition.store.encode_changes()
+        records = partition.changelog_records(most)
         await self._renew_lease()
-        for key, value in partition.changelog_records(changes):
+        for key, value in records:
             self._outbox.add(changelog, number, key, value)
         try:
             ends = await asyncio.wait_for(self._outbox.deliver(self.producer), self._lease_seconds)
@@ -200,7 +225,7 @@ class Worker:
                 f"Kafka did not take a write to {changelog} within {self._lease_seconds:g} s. Nothing is lost; "
                 "start the worker again."
             ) from None
-        partition.write(changes, ends[changelog, number])
+        return ends[changelog, number]
 
     async def _renew_lease(self) -> None:
         """Kafka takes a commit only from a current member, which then keeps its partitions for a session timeout."""

@@ -48,7 +48,8 @@ class DiskStore:
         self._accounts: dict[str, Account | None] = {}
         self._written_times: dict[str, float | None] = {}  # of the loaded accounts that are on disk
         self._owners: dict[int, str | None] = {}
-        self.changed: set[str] = set()
+        self.changed: dict[str, bytes | None] = {}  # each one's stored form, unless it is also in `unencoded`
+        self.unencoded: set[str] = set()
 
     def load(self, name: str) -> Account | None:
         try:
@@ -62,8 +63,7 @@ class DiskStore:
 
     def save(self, account: Account) -> None:
         self.load(account.name)
-        self._accounts[account.name] = account
-        self.changed.add(account.name)
+        self._change(account.name, account)
 
     def erase(self, name: str) -> None:
         self.replace(name, None)
@@ -74,8 +74,13 @@ class DiskStore:
         old_keys, keys = set(old.post_keys() if old else ()), set(account.post_keys() if account else ())
         self._owners.update({key: None for key in old_keys - keys if self.owner_of(key) == name})
         self._owners.update(dict.fromkeys(keys - old_keys, name))
-        self._accounts[name] = account
-        self.changed.add(name)
+        self._change(name, account)
+
+    def take_over(self, name: str, data: bytes | None) -> None:
+        """`replace` an account by its stored form."""
+        self.replace(name, Account.from_bytes(data) if data else None)
+        self.changed[name] = data
+        self.unencoded.remove(name)
 
     def idle_since(self, time: float) -> list[str]:
         if time <= self._nothing_idle_before:
@@ -111,14 +116,18 @@ class DiskStore:
         """The notes whose keys start with `prefix`, in order, with the rest of each key."""
         return self._rows(NOTE + prefix)
 
-    def encode_changes(self) -> dict[str, bytes | None]:
-        """The stored form of each changed account; None for an erased one."""
-        return {name: account.to_bytes() if (account := self._accounts[name]) else None for name in self.changed}
+    def encode_changes(self, most: float = math.inf) -> dict[str, bytes | None]:
+        """The stored form of accounts that changed since they were last given here; None for an erased one."""
+        names = [self.unencoded.pop() for _ in range(int(min(most, len(self.unencoded))))]
+        changes = {name: account.to_bytes() if (account := self._accounts[name]) else None for name in names}
+        self.changed |= changes
+        return changes
 
-    def write(self, changes: Mapping[str, bytes | None], notes: Mapping[bytes, bytes | None]) -> None:
-        """Store `encode_changes()` and the notes, all or nothing, and let go of the loaded accounts."""
+    def write(self, notes: Mapping[bytes, bytes | None]) -> None:
+        """Store the changes and the notes, all or nothing, and let go of the loaded accounts."""
+        self.encode_changes()
         rows = {NOTE + key: value for key, value in notes.items()}
-        for name, data in changes.items():
+        for name, data in self.changed.items():
             rows[ACCOUNT + name.encode()] = data
             self.size += (data is not None) - (name in self._written_times)
             if (written := self._written_times.get(name)) is not None:
@@ -151,6 +160,10 @@ class DiskStore:
 
     def close(self) -> None:
         self._db.close()
+
+    def _change(self, name: str, account: Account | None) -> None:
+        self._accounts[name], self.changed[name] = account, None
+        self.unencoded.add(name)
 
     def _rows(self, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
         for key, value in self._db.items(from_key=prefix + start):

@@ -54,7 +54,7 @@ class StateFolder:
         with self._cleanup:
             if self._unsnapped:
                 self.store.discard()  # what an interrupted batch left
-                self.store.write({}, {SNAPSHOT: self._unsnapped.snapshot()})
+                self.store.write({SNAPSHOT: self._unsnapped.snapshot()})
             if self._text_removed:
                 self.store.scrub()
                 # RocksDB's manifest names erased keys until it is written anew, at an opening.
@@ -81,5 +81,5 @@ class StateFolder:
             self._places += 1
             data = encode_label(label)
             notes[LABEL + label_key(label)] = data and self._places.to_bytes(PLACE_BYTES) + data
-        self.store.write(self.store.encode_changes(), notes)
+        self.store.write(notes)
         self._text_removed |= bool(outcome.erased or outcome.events["deleted"])

@@ -12,22 +12,32 @@ DEATHS = {
     "after the alerts": """
 from streamstylo.service.worker import Worker
 async def die(*_): __import__("os")._exit(9)
-Worker._write_state = die
+Worker._send_state = die
 """,
     "half-way through the state": """
 from streamstylo.service.partition import Partition
 records = Partition.changelog_records
-Partition.changelog_records = lambda self, changes: (every := records(self, changes))[: len(every) // 2 + 1]
+Partition.changelog_records = lambda *arguments: (every := records(*arguments))[: len(every) // 2 + 1]
 Partition.write = lambda *_: __import__("os")._exit(9)
+""",
+    "between two slices": """
+from streamstylo.service import worker
+worker.SLICE_ACCOUNTS = 3
+send = worker.Worker._send_state
+async def die_after_a_slice(self, number, partition, *most):
+    end = await send(self, number, partition, *most)
+    return __import__("os")._exit(9) if most else end
+worker.Worker._send_state = die_after_a_slice
 """,
     "before the offsets": """
 from streamstylo.service.scoring import Scorer
 from streamstylo.service.worker import Worker
-write = Worker._write_state
+write = Worker._send_state
 async def write_then_arm(*arguments):
-    await write(*arguments)
+    end = await write(*arguments)
     Scorer.checkpointed = lambda *_: __import__("os")._exit(9)
-Worker._write_state = write_then_arm
+    return end
+Worker._send_state = write_then_arm
 """,
 }
 
@@ -47,21 +57,21 @@ def test_deaths_at_each_step_of_a_checkpoint_lose_and_repeat_nothing(deploy):
         assert rig.start(death).process.wait(180) == 9
     rig.start()
     rig.drain()
-    assert {name: count for name, count in rig.posts_counted().items() if count} == {f"a{n}": 30 for n in range(50)}
+    assert {name: count for name, count in rig.posts_counted().items() if count} == {f"a{n}": 40 for n in range(50)}
     probes = [(alert["post_id"], alert["id"]) for alert in rig.alerts() if alert["detector"] == "probe"]
-    assert sorted(post for post, _ in set(probes)) == ["t0", "t1", "t2"]
+    assert sorted(post for post, _ in set(probes)) == ["t0", "t1", "t2", "t3"]
 
 
 def test_a_worker_that_wakes_after_its_eviction_does_not_write_its_old_state(deploy):
     rig = deploy(topics_partitions=1)
     slow_to_store = """
 from streamstylo.service.worker import Worker
-write, frozen = Worker._write_state, []
+write, frozen = Worker._send_state, []
 async def freeze_first(*arguments):
     if not frozen:
         frozen.append(__import__("os").kill(__import__("os").getpid(), __import__("signal").SIGSTOP))
-    await write(*arguments)
-Worker._write_state = freeze_first
+    return await write(*arguments)
+Worker._send_state = freeze_first
 """
     rig.create_topics()
     rig.send(posts(100))

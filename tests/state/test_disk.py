@@ -11,12 +11,12 @@ steps = st.one_of(
     st.tuples(st.just("save"), names, times),
     st.tuples(st.just("erase"), names),
     st.tuples(st.just("idle"), times),
-    st.tuples(st.sampled_from(["write", "write", "discard"])),
+    st.tuples(st.sampled_from(["write", "write", "discard", "encode"])),
 )
 
 
 def write(store):
-    store.write(store.encode_changes(), {})
+    store.write({})
 
 
 @given(st.lists(steps, max_size=30))
@@ -33,6 +33,8 @@ def test_it_behaves_as_a_dictionary_that_is_saved_and_rolled_back(tmp_path_facto
         elif step == "idle":
             idle = {name for name, time in now.items() if time < arguments[0] and name not in store.changed}
             assert set(store.idle_since(*arguments)) == idle
+        elif step == "encode":
+            assert len(store.encode_changes(2)) <= 2
         elif step == "write":
             write(store)
             written = dict(now)

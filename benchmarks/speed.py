@@ -1,0 +1,204 @@
+"""Every speed target beside its yardstick, in one run, on the test files' posts.
+
+python -m benchmarks.speed CORPORA [--only scan full worker start-up api memory]
+
+Run it on an idle machine. It takes about a quarter of an hour.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import psutil
+
+from benchmarks import scorecard, worker
+from benchmarks.scorecard import Record
+from benchmarks.worker_rig import real_posts
+from streamstylo import Monitor
+from streamstylo.servers import kafka_server, languagetool
+
+SCAN = [sys.executable, "-m", "streamstylo", "scan", "--verdicts"]
+ROUNDS = 3  # the scanners take turns, so that a slow minute of the machine favours none
+FEW = 200  # posts whose run stands for start-up
+FULL_POSTS, FULL_WARM_UP = 1000, 1000
+WORKER_POSTS = 50_000
+ACCOUNTS = 10_000
+
+
+class Row(NamedTuple):
+    measure: str
+    result: str
+    target: str = ""
+
+
+class Run(NamedTuple):
+    cpu_seconds: float
+    megabytes: float
+
+
+class Bench:
+    def __init__(self, corpora: Path, scratch: Path) -> None:
+        self.corpora, self.scratch = corpora, scratch
+        self.sources = scorecard.read(sorted(corpora.glob("accounts/*.test.jsonl.gz")))
+        self.posts = [
+            {"id": f"p{n}", "account": post["author"], "text": post["text"], "lang": post["lang"], "ts": _time_of(n)}
+            for n, post in enumerate(scorecard.busy_platform(self.sources))
+        ]
+
+    def file(self, posts: list[Record]) -> str:
+        path = self.scratch / "posts.jsonl"
+        path.write_text("".join(json.dumps(post) + "\n" for post in posts))
+        return str(path)
+
+    def run(self, command: list[str], posts: list[Record], **settings: str) -> Run:
+        process = subprocess.Popen(
+            [*command, self.file(posts)],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | settings,
+        )
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        if process.returncode:
+            raise SystemExit(f"{' '.join(command)} failed")
+        return Run(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+    def rate(self, command: list[str], posts: list[Record]) -> float:
+        """Posts a CPU second, less start-up, as in the scorecard's `speed`."""
+        start_up = self.run(command, posts[:FEW]).cpu_seconds
+        return (len(posts) - FEW) / (self.run(command, posts).cpu_seconds - start_up)
+
+
+def scan(bench: Bench) -> Iterator[Row]:
+    commands = {
+        "baseline": [sys.executable, str(Path(__file__).with_name("baseline.py")), str(bench.corpora), "--verdicts"],
+        "fast": [*SCAN, "--depth", "fast"],
+        "auto": SCAN,
+    }
+    posts = [{key: value for key, value in post.items() if key != "lang"} for post in bench.posts]
+    for command in commands.values():
+        bench.run(command, posts[: 10 * FEW])  # fills caches
+    rounds = [[bench.rate(command, posts) for command in commands.values()] for _ in range(ROUNDS)]
+    baseline, fast, auto = map(statistics.median, zip(*rounds, strict=True))
+    yield Row(f"baseline.py, {len(posts):,} posts", f"{baseline:,.0f} posts a CPU second")
+    yield Row("scan --depth fast", _beside(fast, baseline), "3x")
+    yield Row("scan", _beside(auto, baseline), "0.5x, towards 2x")
+
+
+def full(bench: Bench) -> Iterator[Row]:
+    """English posts, on a warm server of its own for each side. The server's CPU time counts."""
+    posts = [post for post in bench.posts if post["lang"] == "en"]
+    warm_up, timed = posts[:FULL_WARM_UP], posts[FULL_WARM_UP : FULL_WARM_UP + FULL_POSTS]
+
+    def rate(side: str, url: str) -> float:
+        [server] = psutil.Process().children()
+        plain = [sys.executable, "-m", "benchmarks.plain_loop", url]
+        command = plain if side == "plain" else [*SCAN, "--depth", "full"]
+        start_up = bench.run(command, warm_up[:1], STREAMSTYLO_LANGUAGETOOL=url).cpu_seconds
+        before = sum(server.cpu_times()[:2])
+        seconds = bench.run(command, timed, STREAMSTYLO_LANGUAGETOOL=url).cpu_seconds - start_up
+        return len(timed) / (seconds + sum(server.cpu_times()[:2]) - before)
+
+    rates = []
+    for side, options in (("plain", {"properties": languagetool.POOL}), ("ours", {})):
+        with languagetool.languagetool_server(**options) as url:
+            bench.run([*SCAN, "--depth", "full"], warm_up, STREAMSTYLO_LANGUAGETOOL=url)
+            rates.append(rate(side, url))
+    yield Row(f"plain_loop.py, {len(timed):,} posts", f"{rates[0]:,.0f} posts a CPU second")
+    yield Row("scan --depth full", _beside(rates[1], rates[0]), "2x")
+
+
+def on_kafka(bench: Bench) -> Iterator[Row]:
+    posts = worker.spread(list(islice(real_posts(bench.corpora, "test"), WORKER_POSTS + worker.WARM_UP)), ACCOUNTS)
+    with kafka_server() as broker:
+        bare = worker.rate(broker, posts, prelude=worker.BARE)
+        accounts = len({post["account"] for post in posts})
+        yield Row(f"Bare Faust agent, {accounts:,} accounts", f"{bare.per_cpu_second:,.0f} posts a CPU second")
+        rates = {}
+        for name, options, target in (
+            ("fast", {}, "1x"),
+            ("fast, unkeyed", {"key": None}, ""),
+            ("auto", {"depth": "auto"}, "0.5x"),
+        ):
+            rate = rates[name] = worker.rate(broker, posts, **options)
+            more = f"; {rate.per_second:,.0f} a second; {rate.megabytes:.0f} MB"
+            yield Row(f"Worker, {name}", _beside(rate.per_cpu_second, bare.per_cpu_second) + more, target)
+        extra = rates["fast"].per_cpu_second / worker.rate(broker, posts, workers=2).per_cpu_second - 1
+        yield Row("Two workers against one, fast", f"{extra:+.0%} CPU a post", "within 15%")
+        for depth in ("fast", "auto"):
+            reached, median, p99 = worker.delay(broker, posts, depth, rates[depth].per_second / 2)
+            result = f"median {median:.0f} ms, p99 {p99:.0f} ms"
+            yield Row(f"Produce to alert, {depth}, {reached:,.0f} posts a second", result, "p99 under 500 ms")
+
+
+def start_up(bench: Bench) -> Iterator[Row]:
+    def first_line(command: list[str]) -> float:
+        began = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+            assert process.stdout.readline()
+            seconds = time.perf_counter() - began
+            process.stdout.read()
+        return seconds
+
+    file = bench.file(bench.posts[:20])
+    for name, command, target in (
+        ("Start-up to the first verdict, fast", [*SCAN, "--depth", "fast", file], "2 s"),
+        ("Start-up to the first verdict", [*SCAN, file], "2 s"),
+        ("--help", [*SCAN[:3], "--help"], "0.3 s"),
+    ):
+        yield Row(name, f"{statistics.median(first_line(command) for _ in range(5)):.2f} s", f"under {target}")
+
+
+def api(bench: Bench) -> Iterator[Row]:
+    with Monitor(depth="fast") as monitor:
+        seconds = []
+        for post in bench.posts[:20_000]:
+            began = time.perf_counter()
+            monitor.score(post["account"], post["text"], id=post["id"], ts=post["ts"])
+            seconds.append(time.perf_counter() - began)
+    cuts = statistics.quantiles(seconds, n=100)
+    yield Row("Monitor.score, fast", f"median {cuts[49] * 1e3:.2f} ms, p99 {cuts[98] * 1e3:.2f} ms", "under 1 ms")
+
+
+def memory(bench: Bench) -> Iterator[Row]:
+    """Each account has 12 posts, so a whole style profile. The test files' posts come round more than once."""
+    texts = [post["text"] for post in real_posts(bench.corpora, "test")]
+    posts = [{"id": n, "account": n % ACCOUNTS, "text": texts[n % len(texts)]} for n in range(12 * ACCOUNTS)]
+    yield Row(f"Memory of scan, {ACCOUNTS:,} accounts", f"{bench.run(SCAN, posts).megabytes:.0f} MB", "under 600 MB")
+
+
+def _time_of(place: int) -> str:
+    return (scorecard.START + timedelta(seconds=30 * place)).isoformat()
+
+
+def _beside(rate: float, yardstick: float) -> str:
+    return f"{rate:,.0f}: {rate / yardstick:.2f}x"
+
+
+MEASURES = {"scan": scan, "full": full, "worker": on_kafka, "start-up": start_up, "api": api, "memory": memory}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
+    options = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        bench = Bench(options.corpora, Path(scratch))
+        print("| Measure | Result | Target |\n|---|---|---|")
+        for name in options.only:
+            for row in MEASURES[name](bench):
+                print(f"| {' | '.join(row)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
