@@ -31,7 +31,7 @@ SCAN = [sys.executable, "-m", "streamstylo", "scan", "--verdicts"]
 ROUNDS = 3  # the scanners take turns, so that a slow minute of the machine favours none
 FEW = 200  # posts whose run stands for start-up
 FULL_POSTS, FULL_WARM_UP = 1000, 1000
-WORKER_POSTS = 50_000
+WORKER_POSTS = 120_000  # enough for every account to have a style profile
 ACCOUNTS = 10_000
 
 

@@ -7,3 +7,9 @@ class UserError(Exception):
 
 class BadRecord(ValueError):
     """One line or message cannot be used. The others are still processed."""
+
+
+def require_format(what: str, found: int, newest: int) -> None:
+    """The rule for every stored format: a newer one is refused by name."""
+    if found > newest:
+        raise UserError(f"{what} has format {found}; this release reads up to {newest}. Upgrade streamstylo.")

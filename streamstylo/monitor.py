@@ -1,13 +1,18 @@
 """The monitor inside another program."""
 
+import json
 from collections.abc import Iterable, Mapping
+from datetime import date
+from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from streamstylo.engine.engine import Engine
+from streamstylo.errors import BadRecord
 from streamstylo.results import Alert, Verdict
 from streamstylo.settings import load_settings
 from streamstylo.sources.decoder import Decoder
+from streamstylo.sources.jsontext import parse_json
 
 
 class Result(NamedTuple):
@@ -33,12 +38,12 @@ class Monitor:
 
     def score(self, account: str | int, text: str, **fields: Any) -> Verdict:
         """Judge one post. `fields` are its others: id, ts, lang and channel."""
-        events = self._decoder.decode_fields({"account": account, "text": text, **fields})
+        events = self._decoder.decode_fields(_as_json({"account": account, "text": text, **fields}))
         return self._engine.process(events).verdicts[0]
 
     def process(self, records: Iterable[Mapping[str, Any]]) -> Result:
         """Take events of any type, as `scan` reads them. A bad one raises BadRecord before any has been applied."""
-        events = [event for record in records for event in self._decoder.decode_record(dict(record))]
+        events = [event for record in records for event in self._decoder.decode_record(_as_json(record))]
         outcome = self._engine.process(events)
         return Result(outcome.verdicts, outcome.alerts)
 
@@ -50,3 +55,20 @@ class Monitor:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _as_json(record: Mapping[str, Any]) -> Any:
+    """The record as `scan` would read it from a file, where half an emoji is mended."""
+    try:
+        text = json.dumps(dict(record), default=_plain_value)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise BadRecord(f"the record is not plain data: {error}") from None
+    return parse_json(text.encode())
+
+
+def _plain_value(value: object) -> object:
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Integral):
+        return int(value)
+    raise TypeError(f"it holds a value of type {type(value).__name__}")

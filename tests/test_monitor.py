@@ -1,7 +1,9 @@
 import re
 import sys
+from datetime import datetime
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from streamstylo import BadRecord, Monitor, UserError
@@ -30,6 +32,16 @@ def test_a_bad_record_is_named_and_nothing_is_applied():
         with pytest.raises(BadRecord, match="account"):
             monitor.process([{"id": 1, "account": "a", "text": ADVERT}, {"text": "no account"}])
         assert [alert.post_id for alert in monitor.process([{"id": 1, "account": "a", "text": ADVERT}]).alerts] == ["1"]
+
+
+def test_values_as_a_program_has_them():
+    record = {"id": np.int64(7), "account": "a\ud800", "text": f"{ADVERT} \ud83d", "ts": datetime(2026, 1, 31, 10)}
+    with Monitor(depth="fast") as monitor:
+        [alert] = monitor.process([record]).alerts
+        assert (alert.post_id, alert.account, alert.ts) == ("7", "a\ufffd", "2026-01-31T10:00:00Z")
+        assert monitor.score("b", record["text"]).alerts == ["spam"]
+        with pytest.raises(BadRecord, match="a value of type bytes"):
+            monitor.score("a", b"hello")
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,7 @@
 from collections.abc import Mapping
 
 from streamstylo.detectors.base import Detector
-from streamstylo.errors import UserError
 from streamstylo.results import Label
-
-FORMAT = 1
 
 Key = tuple[str, str, str]  # detector, post id and account
 
@@ -35,8 +32,6 @@ class LabelBook:
         return self._labels.get((detector, post_id, account))
 
     def add(self, label: Label) -> None:
-        if label.version > FORMAT:
-            raise UserError(f"A label has format {label.version}; this release reads up to format {FORMAT}.")
         key = label.detector, label.post_id, label.account
         if key in self._labels:
             if self._labels[key] == label and key == next(reversed(self._labels)):

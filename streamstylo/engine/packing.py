@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from msgspec.msgpack import Ext
 
-from streamstylo.errors import UserError
+from streamstylo.errors import require_format
 
 T = TypeVar("T")
 DTYPES = [np.dtype(code) for code in ("i1", "<u2", "<f4")]
@@ -18,8 +18,7 @@ def pack(value: Any, version: int) -> bytes:
 
 
 def unpack(data: bytes, kind: type[T], version: int, what: str) -> T:
-    if data[0] > version:
-        raise UserError(f"{what} has format {data[0]}; this release reads up to format {version}. Upgrade streamstylo.")
+    require_format(what, data[0], version)
     return unpack_part(data[1:], kind)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import rocksdict
 
 from streamstylo.engine.account import Account
-from streamstylo.state.versions import require_format
+from streamstylo.errors import require_format
 
 FORMAT = 1
 MIB = 1 << 20

@@ -1,21 +1,16 @@
-"""The rule for every stored format: a newer one is refused by name."""
+"""Reads the stored formats that are JSON."""
 
 from typing import TypeVar
 
 import msgspec
 
-from streamstylo.errors import UserError
+from streamstylo.errors import require_format
 
 T = TypeVar("T")
 
 
 class _Versioned(msgspec.Struct):
     version: int
-
-
-def require_format(what: str, found: int, newest: int) -> None:
-    if found > newest:
-        raise UserError(f"{what} has format {found}; this release reads up to {newest}. Upgrade it.")
 
 
 def decode_versioned(what: str, data: bytes, kind: type[T], newest: int) -> T:

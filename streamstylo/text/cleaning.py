@@ -12,7 +12,6 @@ from msgspec import Struct
 from streamstylo.text.folding import PLAIN_MARKS, Table, fold
 from streamstylo.text.markup import split_parts
 
-# A pattern that starts with a plain character is searched many times faster, so some here look behind from it.
 ADDRESS_HINT = re.compile(r"\.[A-Za-z]{2}")
 FROM_A_DOT = re.compile(r"[.:]\S++")
 ADDRESS = re.compile(
@@ -24,6 +23,7 @@ ADDRESS = re.compile(
     r"(?:/[^\s<>\"]*[^\s<>\".,;:!?)\]'])?",
     re.I,
 )
+# A pattern that starts with a plain character is searched many times faster, so two here look behind from it.
 IMAGE = re.compile(r"\.(?i:(?:png|jpe?g|gif|webp)$|(?<=^pic\.))")
 LINK_PREFIX = re.compile(r"^(?:[a-z]{2,8}://)?(?:[^/?#@]*@)?(?:www\.)?", re.I)
 MENTIONS = re.compile(r"@(?<!\w@)\w[\w@:.-]*(?<![:.])(?:[ ,]{1,3}@\w[\w@:.-]*(?<![:.]))*+")
@@ -115,7 +115,8 @@ def _sub_in_words(
     done = 0
     for match in ending.finditer(text):
         start = text.rfind(" ", done, match.start()) + 1 or done
-        pieces += text[done:start], pattern.sub(tag, text[start : (done := match.end())])
+        pieces += text[done:start], pattern.sub(tag, text[start : match.end()])
+        done = match.end()
     return "".join(pieces) + text[done:]
 
 

@@ -1,13 +1,16 @@
 from itertools import pairwise
 from random import Random
+from unittest.mock import Mock
 
 import pytest
 
 from streamstylo.engine.account import ID_WINDOW, Account
+from streamstylo.engine.labels import LabelBook
 from streamstylo.engine.normal import Normal
 from streamstylo.errors import UserError
 from streamstylo.events import Delete, Erase, Feedback, Post, Probe
 from streamstylo.results import DETECTORS, Label
+from streamstylo.state.labels import decode_label, encode_label
 from tests.samples import ADVERT, HONEST, NUISANCE, ORDINARY, OWNER, RECORDS, START, finding, labelled, posts_by
 
 DAY = 86_400
@@ -44,6 +47,14 @@ def test_results_do_not_depend_on_where_batches_end(make_engine, seed):
     assert pieces.fingerprint() == whole.fingerprint()
 
 
+def test_accounts_that_take_turns_get_the_verdicts_of_one_post_at_a_time(make_engine):
+    events = [Post(f"a{n % 7}", text, str(n), START + n) for n, text in enumerate([*HONEST, *[ADVERT] * 9, *OWNER] * 2)]
+    together, single = make_engine().process(events), make_engine()
+    outcomes = [single.process([event]) for event in events]
+    assert [verdict for outcome in outcomes for verdict in outcome.verdicts] == together.verdicts
+    assert [alert for outcome in outcomes for alert in outcome.alerts] == together.alerts != []
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_models_depend_on_the_surviving_labels_alone(make_engine, seed):
     first, late = make_engine(), make_engine()
@@ -51,6 +62,35 @@ def test_models_depend_on_the_surviving_labels_alone(make_engine, seed):
     for label in first.labels():
         late.learn(label)
     assert first.labels() and late.fingerprint() == first.fingerprint()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_labels_taken_back_between_posts_leave_the_models_of_the_survivors(make_engine, seed):
+    rng, first, late = Random(seed), make_engine(), make_engine()
+    texts, probes = [*NUISANCE[:6], *ORDINARY[:6], "too short"], posts_by("probe", [*NUISANCE[:6], *ORDINARY[:6]])
+    for _ in range(120):
+        features = {f"feature{rng.randrange(40)}": rng.random()}
+        label = rng.choice([True, False, None])
+        first.learn(Label(rng.choice(DETECTORS[:2]), "a", str(rng.randrange(12)), label, rng.choice(texts), features))
+        if rng.random() < 0.5:
+            first.fingerprint()  # teaches, as the next post would
+    for label in first.labels():
+        late.learn(label)
+    assert late.fingerprint() == first.fingerprint()
+    assert late.process(probes).verdicts == first.process(probes).verdicts
+
+
+def test_a_changed_label_has_only_the_later_ones_learned_again():
+    detector = Mock()
+    book = LabelBook({"spam": detector})
+    for number in range(100):
+        book.add(Label("spam", "a", str(number), True))
+    book.teach()
+    detector.reset_mock()
+    book.add(Label("spam", "a", "97", False))
+    book.teach()
+    detector.unlearn.assert_called_once_with(3)
+    assert [call.args[0].post_id for call in detector.learn.call_args_list] == ["98", "99", "97"]
 
 
 def test_with_a_shared_log_labels_wait_for_the_log(make_engine):
@@ -160,7 +200,7 @@ def test_newer_formats_are_refused_by_name(engine):
     with pytest.raises(UserError, match="shared state has format 9"):
         engine.restore(b"\x09")
     with pytest.raises(UserError, match="label has format 9"):
-        engine.learn(Label("spam", "a", "1", True, version=9))
+        decode_label(b"", encode_label(Label("spam", "a", "1", True, version=9)))
 
 
 def test_a_declared_language_counts_only_where_the_text_does_not_tell(engine):

@@ -1,0 +1,38 @@
+from random import Random
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streamstylo.detectors.adverts import LEAST_PASSAGE, RECIPE, AdvertModel, passage_discount
+from streamstylo.detectors.bundle import Bundle
+from streamstylo.features.ngrams import Recipe, hash_texts, locate
+from streamstylo.features.passages import may_have_passage
+from streamstylo.text.cleaning import clean
+from tests.samples import ADVERT, HONEST
+
+recipes = st.builds(Recipe, st.integers(0, 5), st.integers(1, 5), st.just(0), st.integers(0, 5))
+
+
+@given(st.lists(st.text(min_size=1, max_size=60), max_size=4), recipes)
+def test_a_text_has_each_of_its_buckets_once_whatever_its_neighbours(texts, recipe):
+    grams = hash_texts(texts, recipe)
+    for row, text in enumerate(texts):
+        buckets, ends = locate(text, recipe)
+        assert grams.row(row).tolist() == list(dict.fromkeys(buckets.tolist()))
+        assert ends.tolist() == sorted(ends) and all(0 <= end <= len(text) for end in ends)
+
+
+def test_the_quick_test_passes_every_padded_advert_and_few_honest_posts():
+    arrays, part = Bundle.open().read("spam")
+    model, rng = AdvertModel(arrays["rarity"], arrays["weights"], part.settings["bias"]), Random(0)
+    least = LEAST_PASSAGE + passage_discount(0)
+
+    def passed(texts):
+        return may_have_passage(*hash_texts(texts, RECIPE), model.rarity, model.weights, least - model.bias)
+
+    pieces = [ADVERT[start : start + length] for start in range(0, 60, 5) for length in (25, 50, 100)]
+    padded = [clean(" ".join([*rng.sample(HONEST, 3), piece, *rng.sample(HONEST, 3)])).folded for piece in pieces]
+    found = list(model.passages(padded, least))
+    assert len(found) > 10 and passed(padded)[found].all()
+    assert np.mean(passed([clean(text).folded for text in HONEST])) < 0.1
