@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from streamstylo.detectors.base import Detector, Reading, read_posts
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.closer import CloseReader
-from streamstylo.detectors.prose import Prose, ProseModel
+from streamstylo.detectors.machine_text import ProseModel
+from streamstylo.detectors.prose import Prose
 from streamstylo.events import Post
 from streamstylo.results import Label
 from streamstylo.settings import Settings

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamstylo.detectors.base import Detector
 from streamstylo.features.ngrams import BUCKETS, Array, Grams, weigh
 
 REHEARSALS = 6
@@ -88,9 +89,6 @@ class Learner:
     def contributions(self, named: Mapping[str, float]) -> dict[str, float]:
         return {name: value * self.named[name] for name, value in named.items() if name in self.named}
 
-    def fingerprint(self) -> bytes:
-        return self.weights.tobytes() + repr(sorted(self.named.items())).encode()
-
     @cached_property
     def _model(self) -> Any:
         from river.linear_model import PAClassifier  # slow to import, and many runs have no labels
@@ -118,6 +116,18 @@ class Learner:
                 self.named[name] = weights[name]
             else:
                 del self.named[name]
+
+
+class LearningDetector(Detector):
+    """A detector whose labels all go to one `Learner`."""
+
+    _learner: Learner
+
+    def unlearn(self, count: int) -> None:
+        self._learner.unlearn(count)
+
+    def learned(self) -> bytes:
+        return self._learner.weights.tobytes() + repr(sorted(self._learner.named.items())).encode()
 
 
 def squash(features: Mapping[str, float], length: float = 0.5) -> dict[str, float]:

@@ -7,10 +7,10 @@ import numpy as np
 from msgspec import Struct
 
 from streamstylo.detectors import changes, profiles, wording
-from streamstylo.detectors.base import Detector, Reading, finding_of, score_of
+from streamstylo.detectors.base import Reading, finding_of, score_of
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.closer import CloseReader
-from streamstylo.detectors.learner import NO_BUCKETS, Learner, Lesson
+from streamstylo.detectors.learner import NO_BUCKETS, Learner, LearningDetector, Lesson
 from streamstylo.detectors.profiles import MANNER_Z, ODDS, WORDS_Z
 from streamstylo.detectors.tracking import FOUNDING_POSTS, Cohort, Profile, Sample, Tracker
 from streamstylo.results import Evidence, Finding, Label, Reason
@@ -31,7 +31,7 @@ class Styles(Struct, array_like=True):
     model: str = ""
 
 
-class Mismatch(Detector):
+class Mismatch(LearningDetector):
     name = "mismatch"
     Memory = Styles
 
@@ -113,12 +113,6 @@ class Mismatch(Detector):
             clues = [label.features[name] for name in CLUES]
             lesson = Lesson(clues[0] / ODDS_PER_LESSON_UNIT + 0.5, NO_BUCKETS, _named(clues))
         self._learner.learn(lesson, bool(label.label))
-
-    def unlearn(self, count: int) -> None:
-        self._learner.unlearn(count)
-
-    def learned(self) -> bytes:
-        return self._learner.fingerprint()
 
     def forget(self, account: str) -> None:
         for cohort in self.cohorts.values():

@@ -11,10 +11,10 @@ from xxhash import xxh3_64_intdigest
 
 from streamstylo.detectors import wording
 from streamstylo.detectors.adverts import RECIPE, AdvertModel, disguise_margin
-from streamstylo.detectors.base import Detector, Reading, finding_of
+from streamstylo.detectors.base import Reading, finding_of
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.campaigns import Campaigns, fingerprints
-from streamstylo.detectors.learner import Learner, Lesson
+from streamstylo.detectors.learner import Learner, LearningDetector, Lesson
 from streamstylo.events import DAY
 from streamstylo.features.ngrams import Array, Grams, hash_texts, side_by_side
 from streamstylo.results import Finding, Label, Reason, Sighting
@@ -52,7 +52,7 @@ class Measure(Struct, gc=False):
     row: int
 
 
-class Spam(Detector):
+class Spam(LearningDetector):
     name = "spam"
     Memory = Conduct
 
@@ -149,11 +149,8 @@ class Spam(Detector):
             self._labelled[digest] = bool(label.label)
 
     def unlearn(self, count: int) -> None:
-        self._learner.unlearn(count)
+        super().unlearn(count)
         self._labelled.update(self._labelled_before.pop() for _ in range(count))
-
-    def learned(self) -> bytes:
-        return self._learner.fingerprint()
 
     def _odds(self, texts: Sequence[str], grams: Grams, disguises: Sequence[int]) -> Array:
         return ODDS_PER_MARGIN * (self._model.judge(texts, grams, disguises) - self._bar)

@@ -10,9 +10,10 @@ from xxhash import xxh3_64_hexdigest
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.campaigns import Campaigns
 from streamstylo.detectors.closer import CloseReader
+from streamstylo.detectors.machine_text import KINDS, ProseModel
 from streamstylo.detectors.mismatch import Mismatch
 from streamstylo.detectors.plugins import load_plugins
-from streamstylo.detectors.prose import KINDS, Prose, ProseModel
+from streamstylo.detectors.prose import Prose
 from streamstylo.detectors.spam import Spam
 from streamstylo.detectors.tracking import Cohort
 from streamstylo.engine.account import DELETED
@@ -56,8 +57,8 @@ class Engine:
         self._spam = Spam(bundle, settings.allow.domains)
         self._mismatch = Mismatch(bundle, self._closer, learn=settings.learn)
         prose = ProseModel(bundle)
-        detectors = [self._spam, *(Prose(name, prose, self._closer) for name in KINDS), self._mismatch]
-        detectors += load_plugins(settings)
+        machine_text = [Prose(name, prose, self._closer) for name in KINDS]
+        detectors = [self._spam, *machine_text, self._mismatch, *load_plugins(settings)]
         self.detector_names = [detector.name for detector in detectors]
         self._book = LabelBook({d.name: d for d in detectors if settings.detector(d.name).mode != "off"})
         self._accounts = OpenAccounts(self.store, settings.idle_days)

@@ -37,13 +37,13 @@ class AccountTable(faust.Table[bytes, bytes]):
         self.app.hold({tp.partition for tp in assigned if tp.topic == self.changelog_topic.get_topic_name()})
 
     def persisted_offset(self, tp: TP) -> int | None:
-        offset = self.app.worker.partitions[tp.partition].offset
+        offset = self.app.checkpoints.partitions[tp.partition].offset
         return offset - 1 if offset else None
 
     async def on_changelog_event(self, event: Any) -> None:
         batch = event.message.batch
         try:
-            partition = self.app.worker.partitions[batch.partition]
+            partition = self.app.checkpoints.partitions[batch.partition]
             if (batch.follows or 0) > partition.offset:
                 raise RuntimeError(f"Faust dropped records of {batch.topic}[{batch.partition}] before {batch.follows}")
             partition.recover(batch)
@@ -74,6 +74,7 @@ class MonitorApp(faust.App):
     ) -> None:
         super().__init__(settings.kafka.group, datadir=folder, tabledir=folder, **_faust_settings(settings))
         self.worker, self.health, self._folder, self._fail = worker, health, folder, fail
+        self.checkpoints = worker.checkpoints
         self._copy_name = layout["accounts"].identity
         self._assigned_generation: int | None = None
         self._inputs: list[TopicPartition] = []
@@ -87,25 +88,25 @@ class MonitorApp(faust.App):
         self.consumer.queues.append(self.tables.changelog_queue)
 
     async def on_started(self) -> None:
-        self.worker.consumer, self.worker.producer = self.consumer, self.producer._producer
+        self.checkpoints.consumer, self.checkpoints.producer = self.consumer, self.producer._producer
         await super().on_started()
 
     @property
     def ready_generation(self) -> int | None:
-        return self.worker.generation
+        return self.checkpoints.generation
 
     def fail(self, error: BaseException) -> None:
         """End the process. Faust would restart the agent without reading its batch again."""
-        self._failed, self.worker.generation = True, None
+        self._failed, self.checkpoints.generation = True, None
         self._fail(error)
 
     def positions(self) -> dict[TopicPartition, int | None]:
         """How far each of this worker's inputs has been processed, where it knows."""
-        return {partition: self.worker.read.get(partition) for partition in self._inputs}
+        return {partition: self.checkpoints.read.get(partition) for partition in self._inputs}
 
     def hold(self, numbers: set[int]) -> None:
         """Open the copies of these partitions and delete all others, which an erasure would no longer reach."""
-        partitions = self.worker.partitions
+        partitions = self.checkpoints.partitions
         for number in partitions.keys() - numbers:
             partitions.pop(number).destroy()
         folders = {number: self._folder / f"{self._copy_name}-{number}.db" for number in numbers}
@@ -142,13 +143,12 @@ class MonitorApp(faust.App):
         super().on_rebalance_end()
         if self._assigned_generation is None or self._failed or self.health.phase != "recovering":
             return
-        worker = self.worker
-        worker.generation, self.health.phase = self._assigned_generation, "ready"
-        accounts = sum(partition.store.size for partition in worker.partitions.values())
+        self.checkpoints.generation, self.health.phase = self._assigned_generation, "ready"
+        accounts = self.checkpoints.accounts()
         seconds = time.monotonic() - self._recovery_began
         log.info(
             "Ready with partitions %s and %d accounts, recovered in %.1f s",
-            sorted(worker.partitions),
+            sorted(self.checkpoints.partitions),
             accounts,
             seconds,
         )

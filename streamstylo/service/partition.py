@@ -4,6 +4,7 @@ import math
 import shutil
 import time
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -44,6 +45,7 @@ class Partition:
     def roll_back(self) -> None:
         """Return to the last checkpoint."""
         self.store.discard()
+        self.applied: list[Any] = []  # the work done since, in case it must be done again
         self.marks = decode_progress(self.store.note(PROGRESS)).marks
         self._saved_marks = dict(self.marks)
 
@@ -63,7 +65,7 @@ class Partition:
         """Bring the copy up to `offset` of the changelog."""
         notes = {PROGRESS: msgspec.json.encode(Progress(self.marks)), OFFSET: b"%d" % offset}
         self.store.write({**notes, WRITTEN: b"%d" % time.time()})
-        self.offset, self._saved_marks = offset, dict(self.marks)
+        self.offset, self._saved_marks, self.applied = offset, dict(self.marks), []
 
     def recover(self, batch: Batch) -> None:
         if batch.end <= self.offset:

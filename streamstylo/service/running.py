@@ -74,6 +74,7 @@ class _Process:
         self._commons = Commons(self._engine, layout, client_options(settings))
         self._waiting = WaitingRoom(settings, layout, self._admin, client_options(settings))
         self._worker = Worker(settings, layout, self._engine, self._view, self._commons, health.metrics)
+        self._checkpoints = self._worker.checkpoints
         self._app = MonitorApp(settings, layout, self._worker, health, self._folder, self._end)
         watcher = Watcher(
             settings,
@@ -90,7 +91,7 @@ class _Process:
             await self._finish()
         finally:
             watcher.done.set()
-            self._worker.generation = None
+            self._checkpoints.generation = None
             for task in self._tasks:
                 task.cancel()
             # Leaving the groups spares the other workers a session timeout.
@@ -98,7 +99,7 @@ class _Process:
                 self._app.stop(), self._waiting.stop(), self._commons.stop(), return_exceptions=True
             )
             await asyncio.wait([leaving], timeout=LEAVE_SECONDS)
-            for partition in self._worker.partitions.values():
+            for partition in self._checkpoints.partitions.values():
                 partition.store.close()
             self._engine.close()
 
@@ -110,9 +111,9 @@ class _Process:
         self._health.phase = "joining"
         self._spawn(self._watch_faust())
         await self._app.start()
-        self._spawn(self._worker.keep_checkpointing())
+        self._spawn(self._checkpoints.keep_saving())
         self._spawn(self._worker.keep_sharing())
-        self._spawn(self._waiting.run(self._worker.producer))
+        self._spawn(self._waiting.run(self._checkpoints.producer))
 
     async def _finish(self) -> None:
         self._health.phase = "stopping"
@@ -129,10 +130,10 @@ class _Process:
         health, labels_read = self._health, -1
         while True:
             if labels_read != self._commons.labels_read:
-                async with self._worker.lock:
+                async with self._checkpoints.turn():
                     labels_read = self._commons.labels_read
                     health.facts = {"labels": len(self._engine.labels()), "fingerprint": self._engine.fingerprint()}
-            health.metrics.accounts.set(sum(partition.store.size for partition in self._worker.partitions.values()))
+            health.metrics.accounts.set(self._checkpoints.accounts())
             health.metrics.set_annotators(self._engine.annotators())
             await asyncio.sleep(1)
 

@@ -1,6 +1,5 @@
 """Runs the engine on a partition, so that an event which breaks it takes no other with it."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from traceback import extract_tb
@@ -19,7 +18,6 @@ SURROUNDINGS = (UserError, OSError, MemoryError)  # no fault of an event
 class Scorer:
     def __init__(self, engine: Engine, view: PartitionView, reject: Callable[[Any, str, str], None]) -> None:
         self._engine, self._view, self._reject = engine, view, reject
-        self._since_checkpoint: defaultdict[Partition, list[Work]] = defaultdict(list)
 
     def score(self, partition: Partition, work: Work) -> list[Outcome]:
         try:
@@ -29,14 +27,11 @@ class Scorer:
         except Exception:
             # Any account may be half changed. Work up from the checkpoint again, and then go one event at a time.
             partition.store.discard()
-        earlier = self._since_checkpoint.pop(partition, [])
+        earlier, partition.applied = partition.applied, []
         outcomes = [Outcome(alerts=self._process(partition, done).alerts) for done in earlier]
         for event, when, record in zip(work.events, work.times, work.records, strict=True):
             outcomes.append(self._score_one(partition, Work(work.source, work.offset, [event], [when]), record))
         return outcomes
-
-    def checkpointed(self, partition: Partition) -> None:
-        self._since_checkpoint.pop(partition, None)
 
     def _score_one(self, partition: Partition, work: Work, record: Any) -> Outcome:
         store, [event] = partition.store, work.events
@@ -57,5 +52,5 @@ class Scorer:
     def _process(self, partition: Partition, work: Work) -> Outcome:
         self._view.point_at(partition.store, work.source, work.offset)
         outcome = self._engine.process(work.events, work.times)
-        self._since_checkpoint[partition].append(Work(work.source, work.offset, work.events, work.times))
+        partition.applied.append(Work(work.source, work.offset, work.events, work.times))
         return outcome

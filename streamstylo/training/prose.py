@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from streamstylo.detectors import encoder
 from streamstylo.detectors.bundle import Bundle
-from streamstylo.detectors.prose import (
+from streamstylo.detectors.machine_text import (
     CLOSE_TERMS,
     FAST_TERMS,
     KINDS,

@@ -10,9 +10,9 @@ pytestmark = pytest.mark.servers
 # Each ends the process as kill -9 would, at the worst moment of a checkpoint.
 DEATHS = {
     "after the alerts": """
-from streamstylo.service.worker import Worker
+from streamstylo.service.checkpoints import Checkpoints
 async def die(*_): __import__("os")._exit(9)
-Worker._send_state = die
+Checkpoints._send_state = die
 """,
     "half-way through the state": """
 from streamstylo.service.partition import Partition
@@ -21,23 +21,23 @@ Partition.changelog_records = lambda *arguments: (every := records(*arguments))[
 Partition.write = lambda *_: __import__("os")._exit(9)
 """,
     "between two slices": """
-from streamstylo.service import worker
-worker.SLICE_ACCOUNTS = 3
-send = worker.Worker._send_state
+from streamstylo.service import checkpoints
+checkpoints.SLICE_ACCOUNTS = 3
+send = checkpoints.Checkpoints._send_state
 async def die_after_a_slice(self, number, partition, *most):
     end = await send(self, number, partition, *most)
     return __import__("os")._exit(9) if most else end
-worker.Worker._send_state = die_after_a_slice
+checkpoints.Checkpoints._send_state = die_after_a_slice
 """,
     "before the offsets": """
-from streamstylo.service.scoring import Scorer
-from streamstylo.service.worker import Worker
-write = Worker._send_state
+from streamstylo.service.batching import BatchConsumer
+from streamstylo.service.checkpoints import Checkpoints
+write = Checkpoints._send_state
 async def write_then_arm(*arguments):
     end = await write(*arguments)
-    Scorer.checkpointed = lambda *_: __import__("os")._exit(9)
+    BatchConsumer.commit_now = lambda *_: __import__("os")._exit(9)
     return end
-Worker._send_state = write_then_arm
+Checkpoints._send_state = write_then_arm
 """,
 }
 
@@ -65,13 +65,13 @@ def test_deaths_at_each_step_of_a_checkpoint_lose_and_repeat_nothing(deploy):
 def test_a_worker_that_wakes_after_its_eviction_does_not_write_its_old_state(deploy):
     rig = deploy(topics_partitions=1)
     slow_to_store = """
-from streamstylo.service.worker import Worker
-write, frozen = Worker._send_state, []
+from streamstylo.service.checkpoints import Checkpoints
+write, frozen = Checkpoints._send_state, []
 async def freeze_first(*arguments):
     if not frozen:
         frozen.append(__import__("os").kill(__import__("os").getpid(), __import__("signal").SIGSTOP))
     return await write(*arguments)
-Worker._send_state = freeze_first
+Checkpoints._send_state = freeze_first
 """
     rig.create_topics()
     rig.send(posts(100))

@@ -101,8 +101,8 @@ def fragile(self, events, times=None):
         raise KeyError("poison")
     return outcome
 Engine.process = fragile
-from streamstylo.service import worker
-worker.SHORTEST_ROUND = 5  # so that earlier batches are not yet stored when it breaks
+from streamstylo.service import checkpoints
+checkpoints.SHORTEST_ROUND = 5  # so that earlier batches are not yet stored when it breaks
 """
     rig = deploy(topics_partitions=1)
     worker = rig.start(breaks_after_the_work).wait_ready()

@@ -1,0 +1,153 @@
+"""What a scan leaves besides its alerts: the summary, a CSV file, metrics and the report."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from streamstylo.cli import terminal
+from streamstylo.cli.terminal import plural, say
+from streamstylo.engine.engine import Engine
+from streamstylo.errors import UserError
+from streamstylo.results import Outcome
+from streamstylo.settings import Settings
+from streamstylo.sources.files import Batch
+
+Watcher = Callable[[Batch, Outcome], None]
+
+CSV_COLUMNS = ("detector", "score", "account", "channel", "post_id", "ts", "reasons", "excerpt", "id")
+HELD_BECAUSE = {
+    "cooldown": "by cool-downs",
+    "shadow": "in shadow mode",
+    "allowed": "by allow-lists",
+    "capped": "by caps",
+}
+
+
+class Tally:
+    """The counts behind the progress bar and the closing summary."""
+
+    def __init__(self) -> None:
+        self.posts = self.rejected = self.skipped = 0
+        self.events: Counter[str] = Counter()
+        self.alerts: Counter[str] = Counter()
+        self.held: Counter[str] = Counter()
+        self._started = time.monotonic()
+
+    def add(self, batch: Batch, outcome: Outcome) -> None:
+        self.posts += len(outcome.verdicts)
+        self.rejected += len(batch.rejected)
+        self.skipped += batch.skipped
+        self.events.update(outcome.events)
+        self.alerts.update(alert.detector for alert in outcome.alerts)
+        self.held.update(disposition for _, disposition in outcome.held)
+
+    def so_far(self) -> str:
+        return f"{plural(self.posts, 'post')}, {plural(self.alerts.total(), 'alert')}"
+
+    def summary(self) -> str:
+        kinds = ", ".join(f"{count:,} {name}" for name, count in self.alerts.most_common())
+        held = ", ".join(f"{count:,} {HELD_BECAUSE[cause]}" for cause, count in self.held.most_common())
+        others = [
+            (self.events["duplicate"], "repeat", "ignored"),
+            (self.events["feedback"], "label", "taken"),
+            (self.events["deleted"], "post", "deleted"),
+            (self.events["erased"], "account", "erased"),
+            (self.events["unmatched"], "event", "matched no known post"),
+            (self.skipped, "record", "skipped as not posts"),
+            (self.rejected, "record", "rejected"),
+        ]
+        sentences = [
+            f"Scanned {plural(self.posts, 'post')} in {time.monotonic() - self._started:.1f} s: "
+            + (f"{plural(self.alerts.total(), 'alert')} ({kinds})" if kinds else "no alerts"),
+            held and f"Held back: {held}",
+            ", ".join(f"{plural(count, noun)} {fate}" for count, noun, fate in others if count),
+        ]
+        return "\n".join(f"{sentence}." for sentence in sentences if sentence)
+
+
+def check_outputs(files: Sequence[str], outputs: Sequence[Path]) -> None:
+    """Refuse now what would otherwise destroy an input, or fail after a long scan."""
+    taken = {Path(name).resolve() for name in files if name != "-"}
+    for path in outputs:
+        if path.resolve() in taken:
+            raise UserError(f"{path} is named twice, and writing to it would destroy it. Choose another name.")
+        taken.add(path.resolve())
+        existed = path.exists()
+        _open(path, "a").close()
+        if not existed:
+            path.unlink()
+
+
+def _open(path: Path, mode: str, encoding: str = "utf-8") -> TextIO:
+    try:
+        return path.open(mode, encoding=encoding, newline="")  # type: ignore[return-value]
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def writing_csv(path: Path) -> Iterator[Watcher]:
+    # Excel reads UTF-8 only after a byte-order mark.
+    with _open(path, "w", "utf-8-sig") as file:
+
+        def watch(batch: Batch, outcome: Outcome) -> None:
+            for alert in outcome.alerts:
+                cells = {name: getattr(alert, name) for name in CSV_COLUMNS}
+                cells["reasons"] = "\n".join(reason.text for reason in alert.reasons)
+                terminal.write_csv(file, [list(cells.values())])
+            file.flush()
+
+        terminal.write_csv(file, [CSV_COLUMNS])
+        yield watch
+
+
+@contextmanager
+def serving_metrics(engine: Engine, bind: str, port: int) -> Iterator[Watcher]:
+    from prometheus_client import start_http_server
+
+    from streamstylo.metrics import Metrics
+
+    metrics = Metrics(engine.detector_names, engine.model)
+
+    def watch(batch: Batch, outcome: Outcome) -> None:
+        metrics.observe(outcome)
+        metrics.skipped.inc(batch.skipped)
+        metrics.dead_letters.inc(len(batch.rejected))
+        metrics.set_annotators(engine.annotators())
+
+    try:
+        server, _ = start_http_server(port, bind, metrics.registry)
+    except OSError as error:
+        raise UserError(f"Cannot serve metrics on {bind}:{port}: {error.strerror}. Change --metrics-port.") from None
+    with server:
+        try:
+            yield watch
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def writing_report(
+    path: Path, files: Sequence[str], engine: Engine, settings: Settings, tally: Tally
+) -> Iterator[Watcher]:
+    from streamstylo.report.collector import Collector
+    from streamstylo.report.page import render_page
+    from streamstylo.report.summary import summarise
+
+    collector = Collector(engine.detector_names)
+    names = ["standard input" if name == "-" else terminal.safe(Path(name).name) for name in files]
+    finished = False
+    try:
+        yield lambda batch, outcome: collector.add(batch.events, outcome)
+        finished = True
+    finally:
+        # A scan that failed at once must not replace an earlier report with an empty one.
+        if finished or tally.posts:
+            facts = {"files": names, "model": engine.model, "rejected": tally.rejected, "finished": finished}
+            page = render_page(summarise(collector, settings) | facts)
+            with _open(path, "w") as file:
+                file.write(page)
+            say(f"Wrote the report to {path}.")

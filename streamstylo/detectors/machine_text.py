@@ -1,0 +1,100 @@
+"""The shipped model of generated and translated text: a post's log-odds, and their pool for an account."""
+
+from collections.abc import Sequence
+from math import log
+
+import msgspec
+from msgspec import Struct
+
+from streamstylo.detectors.base import Reading
+from streamstylo.detectors.bundle import Bundle
+from streamstylo.features.ngrams import Grams, Recipe, hash_texts, side_by_side, weigh
+from streamstylo.text.cleaning import Cleaned
+
+RECIPE = Recipe(chars=4, words=2, skeleton=4)
+MOST_CHARS = 1500
+LEAST_WORDS = 5
+LEAST_POOLED_WORDS = 20
+FULL_WEIGHT_WORDS = 12
+KEPT_PER_POST = 0.92  # older evidence fades, so it cannot pile up against a steady honest writer
+LEAST_ODDS, MOST_ODDS = -5.0, 10.0
+FAST_TERMS, CLOSE_TERMS = 3, 7
+LONG_WORDS = 150
+LOG_LENGTHS = [log(max(1, words) / 30) for words in range(LONG_WORDS + 1)]
+KINDS = {"generated": "machine-generated text", "translated": "machine translation"}
+
+
+class Calibration(Struct):
+    """For one language: weights that give a post's `log_odds`, and the bar for an account's mean."""
+
+    fast: list[float]
+    fast_bar: float
+    close: list[float] = []
+    close_bar: float = 0.0
+
+
+class Pool(Struct, array_like=True, gc=False):
+    """An account's recent log-odds as a fading, weighted sum."""
+
+    total: float = 0.0
+    weight: float = 0.0
+    posts: float = 0.0
+    words: float = 0.0
+    read: bool = False
+    lead: float = 0.0  # how much better this kind of machine text fits than the other
+
+    def plus(self, odds: float, words: int, read: bool, lead: float = 0.0) -> "Pool":
+        weight = words / FULL_WEIGHT_WORDS if words < FULL_WEIGHT_WORDS else 1.0
+        kept = KEPT_PER_POST**weight
+        odds = LEAST_ODDS if odds < LEAST_ODDS else MOST_ODDS if odds > MOST_ODDS else odds
+        return Pool(
+            self.total * kept + weight * odds,
+            self.weight * kept + weight,
+            self.posts * kept + 1.0,
+            self.words * kept + words,
+            read,
+            self.lead * kept + weight * lead,
+        )
+
+    def mean(self) -> float:
+        """Drawn towards 0 while there is little evidence."""
+        return self.total / (self.weight + 1.5)
+
+
+def log_odds(weights: Sequence[float], margin: float, words: int, encoded: dict[str, float] | None = None) -> float:
+    """Linear in the weights: FAST_TERMS of them, or CLOSE_TERMS with the encoder's answers."""
+    length = LOG_LENGTHS[words if words < LONG_WORDS else LONG_WORDS]
+    odds = weights[0] + margin * (weights[1] + weights[2] * length)
+    if encoded:
+        # Both of the encoder's answers count, since one kind of machine text is the other's best rival.
+        length = min(length, 0.7)
+        odds += encoded["generated"] * (weights[3] + weights[4] * length)
+        odds += encoded["translated"] * (weights[5] + weights[6] * length)
+    return odds
+
+
+def model_text(text: Cleaned) -> str:
+    return text.prose[:MOST_CHARS].rstrip(".!? ") if text.words >= LEAST_WORDS else ""
+
+
+class ProseModel:
+    """The shipped arrays, and one hashing of each batch, that both detectors share."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.arrays, self.part = bundle.read("prose")
+        names = ["rarity", *KINDS]
+        self.arrays.update(zip(names, side_by_side(*(self.arrays[name] for name in names)), strict=True))
+        self._batch: Sequence[Reading] = ()
+        self._measured = self.hash([]), dict[str, list[float]]()
+        self.languages = {kind: msgspec.convert(self.part.settings[kind], dict[str, Calibration]) for kind in KINDS}
+
+    def hash(self, texts: Sequence[Cleaned]) -> Grams:
+        return hash_texts([model_text(text) for text in texts], RECIPE, self.arrays["ranks"])
+
+    def measure(self, readings: Sequence[Reading]) -> tuple[Grams, dict[str, list[float]]]:
+        """The batch's n-grams, and its margins for each kind."""
+        if readings is not self._batch:
+            grams, rarity = self.hash([reading.text for reading in readings]), self.arrays["rarity"]
+            margins = {kind: weigh(*grams, rarity, self.arrays[kind]).tolist() for kind in KINDS}
+            self._batch, self._measured = readings, (grams, margins)
+        return self._measured
