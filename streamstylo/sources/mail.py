@@ -10,6 +10,7 @@ from email.header import decode_header, make_header
 from email.message import Message
 from email.policy import Compat32
 from email.utils import parseaddr, parsedate_to_datetime
+from functools import lru_cache
 from typing import Any
 
 from streamstylo.errors import BadRecord
@@ -21,6 +22,7 @@ MAX_HEADER_CHARS = 2000
 MAX_LINES = 100_000
 MAX_CONTAINERS = 40  # the parser's work is the lines times the depth
 
+_HEADERS = ("from", "subject", "message-id", "date", "list-id")
 _ESCAPED_FROM = re.compile(rb">+From ")
 _CONTAINER = re.compile(rb"^content-type:\s*(?:multipart|message)/", re.IGNORECASE | re.MULTILINE)
 _ANSWER = re.compile(r"(?:\[[^\]]*\]\s*)?(?:re|aw|sv):", re.IGNORECASE)
@@ -33,6 +35,9 @@ class _ShortHeaders(Compat32):
     def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
         name, value = super().header_source_parse(sourcelines)
         return name, value[:MAX_HEADER_CHARS]
+
+
+_POLICY = _ShortHeaders()
 
 
 def mail_records(groups: Iterator[list[bytes]], limit: int) -> Iterator[tuple[int, dict[str, Any] | BadRecord] | None]:
@@ -56,47 +61,60 @@ def _read(raw: bytes, limit: int) -> dict[str, Any] | BadRecord:
     if len(_CONTAINER.findall(raw)) > MAX_CONTAINERS:
         return BadRecord(f"the message has more than {MAX_CONTAINERS} multipart or attached messages in it")
     try:
-        message = email.message_from_bytes(raw, policy=_ShortHeaders())
-        plain, html = _body(message, "text/plain"), _body(message, "text/html")
-        sender = parseaddr(_header(message, "From").replace(" at ", "@"))[1]  # list archives write "ann at host"
+        message = email.message_from_bytes(raw, policy=_POLICY)
+        headers = _headers(message)
+        plain, html = _bodies(message)
+        sender = _address(headers["from"])
     except (ValueError, TypeError, LookupError, RecursionError, MessageError):
         return BadRecord("the message's MIME structure or From header cannot be read")
     if len(raw) > limit and not (plain or html):
         return too_large(limit)
     if not sender:
         return BadRecord("the message has no From address")
-    subject = _decoded(_header(message, "Subject"))
+    subject = _decoded(headers["subject"])
     text = "\n\n".join(filter(None, ["" if _ANSWER.match(subject) else subject, plain or html]))
-    shown = set(plain.split())
+    shown = set(plain.split()) if html else ()
     return {
-        "id": _header(message, "Message-ID").strip("<>"),
-        "account": sender.lower(),
+        "id": headers["message-id"].strip("<>"),
+        "account": sender,
         "text": text,
-        "ts": _time(_header(message, "Date")),
-        "channel": _header(message, "List-Id").rpartition("<")[2].rstrip(">"),
+        "ts": _time(headers["date"]),
+        "channel": headers["list-id"].rpartition("<")[2].rstrip(">"),
         "links": [link for link in dict.fromkeys(link_targets(html)) if link not in shown] if plain else [],
         "forwarded": bool(_FORWARD.match(subject)),
     }
 
 
-def _header(message: Message, name: str) -> str:
-    value = next((value for key, value in message.raw_items() if key.lower() == name.lower()), "")
-    return " ".join(value.encode(errors="surrogateescape").decode(errors="replace").split())
+def _headers(message: Message) -> dict[str, str]:
+    """The first of each name, on one line."""
+    first = {name.lower(): value for name, value in reversed([*message.raw_items()])}
+    values = (first.get(name, "").encode(errors="surrogateescape").decode(errors="replace") for name in _HEADERS)
+    return {name: " ".join(value.split()) for name, value in zip(_HEADERS, values, strict=True)}
+
+
+@lru_cache(maxsize=1000)
+def _address(sender: str) -> str:
+    return parseaddr(sender.replace(" at ", "@"))[1].lower()  # list archives write "ann at host"
 
 
 def _decoded(header: str) -> str:
+    if "=?" not in header:
+        return header
     try:
         return _encodable(str(make_header(decode_header(header))))
     except (ValueError, LookupError, MessageError):
         return header
 
 
-def _body(message: Message, content_type: str) -> str:
+def _bodies(message: Message) -> tuple[str, str]:
+    """The first plain part and the first HTML part."""
+    found: dict[str, str] = {}
     for part in message.walk():
-        if part.get_content_type() == content_type and part.get_content_disposition() != "attachment":
+        kind = part.get_content_type()
+        if kind in ("text/plain", "text/html") and kind not in found and part.get_content_disposition() != "attachment":
             payload: Any = part.get_payload(decode=True) or b""
-            return _body_text(payload, part.get_content_charset("utf-8")).strip()
-    return ""
+            found[kind] = _body_text(payload, part.get_content_charset("utf-8")).strip()
+    return found.get("text/plain", ""), found.get("text/html", "")
 
 
 def _body_text(payload: bytes, charset: str) -> str:

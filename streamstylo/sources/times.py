@@ -1,9 +1,8 @@
 """Reads times as platforms and spreadsheets write them. A time without a zone is UTC."""
 
 import re
-from datetime import UTC, datetime
-
-from dateutil import parser
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from streamstylo.errors import BadRecord
 from streamstylo.settings.source import DateOrder
@@ -17,6 +16,11 @@ _YEAR_FIRST = re.compile(r"\d{4}\D")
 _NUMERIC = re.compile(r"[\d\s:+,./TZ-]{1,40}")
 # Dropped before parsing: a zone's long name, and the GMT of GMT+1, which dateutil reads as an hour behind.
 _ZONE_WORDS = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|(?<=[+-]\d{4}) \([^()]*\)$")
+# A date, then a clock, then at most AM or PM, a zone and a year.
+_WITH_CLOCK = re.compile(
+    r"(?P<hour>[^:+]*[\w,][ T]\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?"
+    r"(?P<rest>(?: ?[AaPp][Mm])?(?: ?[+-]\d\d:?\d\d| ?[A-Z]{1,4})?(?: \d{4})?)"
+)
 _CJK_UNITS = str.maketrans("年月日", "// ")
 _ZONE_HOURS = {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2}
 _NO_DATE = datetime(1, 1, 1)
@@ -64,7 +68,7 @@ class TimeReader:
         spelled = _ZONE_WORDS.sub("", text).translate(_CJK_UNITS)
         day_first = self._day_first(spelled)
         try:
-            moment = parser.parse(spelled, default=_NO_DATE, dayfirst=day_first, tzinfos=_offset)
+            moment = _parse_by_hour(spelled, day_first)
             seconds = _from_moment(moment)
         except BadRecord:
             raise
@@ -99,6 +103,21 @@ def from_spreadsheet(cell: str) -> float | None:
     except ValueError:
         return None
     return float(round((days - 25_569) * 86_400)) if 32_874 <= days < 73_051 else None
+
+
+def _parse_by_hour(text: str, day_first: bool) -> datetime:
+    """dateutil takes as long as reading ten posts, so the posts of one hour share its answer."""
+    if clock := _WITH_CLOCK.fullmatch(text):
+        hour = _parse(f"{clock['hour']}:00:00{clock['rest']}", day_first)
+        return hour + timedelta(seconds=60 * int(clock["minute"]) + int(clock["second"] or 0))
+    return _parse(text, day_first)
+
+
+@lru_cache(maxsize=10_000)
+def _parse(text: str, day_first: bool) -> datetime:
+    from dateutil import parser  # most inputs never need it
+
+    return parser.parse(text, default=_NO_DATE, dayfirst=day_first, tzinfos=_offset)
 
 
 def _from_moment(moment: datetime) -> float | None:

@@ -30,6 +30,20 @@ def test_what_is_no_whole_date_is_refused(value):
         TimeReader().seconds(value)
 
 
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("31/01/2026 10:{}", "1/31/26 10:{}AM", "31.01.2026 15:{} +05:00", "Sat Jan 31 10:{} +0000 2026"),
+        *("31 Jan 2026 5:{} am EST", "10:{} 31/01/2026"),
+    ],
+)
+def test_times_within_one_hour_keep_their_minutes_and_seconds(spelling):
+    read = TimeReader().seconds
+    assert [read(spelling.format(clock)) - T for clock in ("00", "07", "07:09", "59:59")] == [0, 420, 429, 3599]
+    with pytest.raises(BadRecord):
+        read(spelling.format("07:61"))
+
+
 def test_day_and_month_are_never_guessed():
     with pytest.raises(AmbiguousDate, match=r"01/02/2026 can be read two ways; set input.date_order"):
         TimeReader().seconds("01/02/2026 10:00")
