@@ -9,10 +9,7 @@ from tempfile import TemporaryDirectory
 from streamstylo.detectors import encoder
 from streamstylo.detectors.bundle import MANIFEST, Bundle
 from streamstylo.errors import UserError
-from streamstylo.training.corpora import TASKS, Example, read_documents, read_task
-from streamstylo.training.mismatch import train_mismatch
-from streamstylo.training.prose import train_prose
-from streamstylo.training.spam import train_spam
+from streamstylo.training.corpora import Corpora
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +19,6 @@ NEEDS = {
     "prose": ("generated", "translated"),
     "mismatch": ("accounts",),
 }
-PROSE_TASKS = NEEDS["encoder"]
 
 
 def build_bundle(
@@ -31,14 +27,17 @@ def build_bundle(
     """Without `parts`, train each part but the encoder for which `corpora` has data."""
     if out.exists() and any(out.iterdir()) and not (out / MANIFEST).exists():
         raise UserError(f"{out} holds other files. Name a new folder, or a bundle to replace.")
-    tasks = {task: read_task(corpora, task, leave_out) for task in TASKS}
-    tasks["documents"] = read_documents(corpora, leave_out)
-    possible = [part for part, needed in NEEDS.items() if all(tasks[task] for task in needed)]
-    wanted = {*parts} or {*possible} - {"encoder"}
+    tasks = Corpora(corpora, leave_out)
+
+    def is_possible(part: str) -> bool:
+        return all(tasks[task] for task in NEEDS[part])
+
+    wanted = {*parts} or {part for part in NEEDS if part != "encoder" and is_possible(part)}
     if "encoder" in wanted:
         wanted.add("prose")  # which holds the encoder's calibration
-    if not wanted or wanted - {*possible}:
-        needs = "; ".join(f"{part} needs {' and '.join(NEEDS[part])}" for part in sorted(wanted - {*possible}) or NEEDS)
+    lacking = [part for part in sorted(wanted) if not is_possible(part)]
+    if lacking or not wanted:
+        needs = "; ".join(f"{part} needs {' and '.join(NEEDS[part])}" for part in lacking or NEEDS)
         raise UserError(f"{corpora} lacks training files, which are named TASK/SOURCE.train.jsonl: {needs}.")
     # Built aside, so that a failure leaves an existing bundle as it was.
     with TemporaryDirectory() as scratch:
@@ -53,14 +52,20 @@ def build_bundle(
     return Bundle.open(out)
 
 
-def _train(part: str, tasks: dict[str, list[Example]], bundle: Bundle, encoder_steps: int) -> None:
+def _train(part: str, tasks: Corpora, bundle: Bundle, encoder_steps: int) -> None:
+    """Each part imports only its own libraries."""
     if part == "spam":
-        train_spam(
-            tasks["spam"], tasks["accounts"], tasks["generated"] + tasks["translated"] + tasks["documents"], bundle
-        )
+        from streamstylo.training.spam import train_spam
+
+        other = tasks["generated"] + tasks["translated"] + tasks["verification"]
+        train_spam(tasks["spam"], tasks["accounts"], other, bundle)
     elif part == "prose":
+        from streamstylo.training.prose import train_prose
+
         train_prose(tasks, bundle)
     elif part == "mismatch":
+        from streamstylo.training.mismatch import train_mismatch
+
         train_mismatch(tasks["accounts"], bundle)
     else:
         try:
@@ -68,5 +73,5 @@ def _train(part: str, tasks: dict[str, list[Example]], bundle: Bundle, encoder_s
         except ModuleNotFoundError as error:
             raise UserError(f'Training the encoder needs {error.name}: pip install ".[train]" in a clone.') from None
         train_encoder(tasks, encoder_steps, bundle.folder)
-        sources = sorted({e.source for task in PROSE_TASKS for e in tasks[task] if e.lang == encoder.LANGUAGE})
+        sources = sorted({e.source for task in NEEDS["encoder"] for e in tasks[task] if e.lang == encoder.LANGUAGE})
         bundle.register("encoder", encoder.MODEL_FILE, sources, {"base": BASE, "steps": encoder_steps})

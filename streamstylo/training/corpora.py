@@ -2,7 +2,7 @@
 
 import gzip
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from textwrap import wrap
 from typing import Literal, TypeVar
@@ -15,7 +15,6 @@ from streamstylo.errors import UserError
 from streamstylo.text.cleaning import Cleaned, clean
 from streamstylo.text.language import identify
 
-TASKS = ("spam", "generated", "translated", "accounts")
 HELD_BACK_SHARE = 5  # one group in five sets thresholds and is not fitted on
 DOCUMENT_CHARS = 4000
 # Traces of how a corpus was collected, which would give its labels away.
@@ -54,29 +53,32 @@ class Example(Struct):
     held_back: bool
 
 
-def read_task(corpora: Path, task: str, leave_out: Collection[str] = ()) -> list[Example]:
-    """`leave_out` names sources, or `source/domain` for part of one."""
-    examples = []
-    for path in sorted((corpora / task).glob("*.train.jsonl*")):
-        source = path.name.split(".")[0]
-        if source not in leave_out:
-            needed = "account" if task == "accounts" else "label"
-            rows = (row for row in _rows(path, Row, needed) if f"{source}/{row.domain}" not in leave_out)
+class Corpora(dict[str, list[Example]]):
+    """Examples by task, each read when it is first asked for. `leave_out` names sources, or `source/domain`."""
+
+    def __init__(self, folder: Path, leave_out: Collection[str] = ()) -> None:
+        self._folder, self._leave_out = folder, leave_out
+
+    def __missing__(self, task: str) -> list[Example]:
+        self[task] = []
+        for path in sorted((self._folder / task).glob("*.train.jsonl*")):
+            source = path.name.split(".")[0]
+            if source not in self._leave_out:
+                rows = _paragraphs(path) if task == "verification" else self._posts(path, source, task)
+                self[task] += [_example(row, source, task) for row in rows]
+        return self[task]
+
+    def _posts(self, path: Path, source: str, task: str) -> Iterator[Row]:
+        for row in _rows(path, Row, "account" if task == "accounts" else "label"):
             # A human translation is neither class: its topics are those of one, its author of the other.
-            examples += [_example(row, source, task) for row in rows if row.origin != "human-translation"]
-    return examples
+            if f"{source}/{row.domain}" not in self._leave_out and row.origin != "human-translation":
+                yield row
 
 
-def read_documents(corpora: Path, leave_out: Collection[str] = ()) -> list[Example]:
-    """The paragraphs of the verification problems' texts, as honest writing in languages that the posts lack."""
-    examples = []
-    for path in sorted((corpora / "verification").glob("*.train.jsonl*")):
-        source = path.name.split(".")[0]
-        if source not in leave_out:
-            texts = {text: row.lang for row in _rows(path, Problem, "unknown") for text in (row.unknown, *row.known)}
-            pieces = [(piece, lang) for text, lang in texts.items() for piece in wrap(text[:DOCUMENT_CHARS], 600)]
-            examples += [_example(Row(piece, lang=lang), source, "verification") for piece, lang in pieces]
-    return examples
+def _paragraphs(path: Path) -> Iterator[Row]:
+    """The paragraphs of verification problems' texts, as honest writing in languages that the posts lack."""
+    texts = {text: row.lang for row in _rows(path, Problem, "unknown") for text in (row.unknown, *row.known)}
+    return (Row(piece, lang=lang) for text, lang in texts.items() for piece in wrap(text[:DOCUMENT_CHARS], 600))
 
 
 def require_both_labels(examples: list[Example], task: str) -> None:

@@ -50,6 +50,13 @@ def test_a_spam_model_is_trained_on_train_files_and_the_rest_is_kept(tmp_path, m
     assert [finding(engine, "spam", text, text).verdict for text in (NUISANCE[0], HONEST[0])] == ["flag", "pass"]
 
 
+def test_only_the_tasks_of_the_chosen_part_are_read(tmp_path):
+    write(tmp_path / "corpora/accounts/own.train.jsonl", [{"account": "a", "text": HONEST[0]}])
+    write(tmp_path / "corpora/spam/own.train.jsonl", ["no record"])
+    done = call("train", tmp_path / "corpora", "--out", tmp_path / "bundle", "--part", "mismatch")
+    assert done.exit_code == 2 and "Training mismatch needs 40 or more accounts" in done.stderr
+
+
 def test_prose_and_mismatch_models_are_trained(tmp_path, make_engine):
     write(tmp_path / "corpora/generated/own.train.jsonl", both(shuffles(GENERATED, 100), shuffles(HONEST, 100)))
     write(tmp_path / "corpora/translated/own.train.jsonl", both(shuffles(TRANSLATED, 100), shuffles(HONEST, 100, 1)))
