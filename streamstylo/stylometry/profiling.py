@@ -1,6 +1,7 @@
 """Learns the user's own labels, such as age or region, with a chain of classifiers (Kern 2013).
 
-No such model is shipped, and the stream never uses this module.
+No such model is shipped, and the stream never uses this module. scikit-learn takes a second to import and the
+default method needs none of it, so it is imported where it is used.
 """
 
 import logging
@@ -9,9 +10,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.feature_extraction import DictVectorizer
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.linear_model import RidgeClassifier
 
 from streamstylo.errors import UserError
 from streamstylo.features.counting import ngrams
@@ -57,9 +55,8 @@ def language_model(train: Any, members: np.ndarray, queries: Any) -> np.ndarray:
 
 def nearest_neighbours(train: Any, members: np.ndarray, queries: Any) -> np.ndarray:
     """Each group's summed cosine among the three nearest training texts, with TF-IDF weights."""
-    weighting = TfidfTransformer(sublinear_tf=True).fit(train)
-    columns, queries = weighting.transform(train).T.tocsr(), weighting.transform(queries)
-    scores = []
+    train, queries = _tf_idf(train, queries)
+    columns, scores = train.T.tocsr(), []
     for start in range(0, queries.shape[0], BATCH):
         cosines = (queries[start : start + BATCH] @ columns).toarray()
         nearest = np.argsort(-cosines, axis=1, kind="stable")[:, :NEIGHBOURS]
@@ -68,13 +65,20 @@ def nearest_neighbours(train: Any, members: np.ndarray, queries: Any) -> np.ndar
 
 
 def ridge(train: Any, members: np.ndarray, queries: Any) -> np.ndarray:
-    weighting = TfidfTransformer(sublinear_tf=True).fit(train)
+    from sklearn.linear_model import RidgeClassifier
+
+    train, queries = _tf_idf(train, queries)
     model = RidgeClassifier(alpha=PENALTY, class_weight="balanced")
-    scores = model.fit(weighting.transform(train), members.argmax(axis=1)).decision_function(
-        weighting.transform(queries)
-    )
+    scores = model.fit(train, members.argmax(axis=1)).decision_function(queries)
     scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
     return scores * (np.diff(queries.indptr) > 0)[:, None]  # no features: a tie
+
+
+def _tf_idf(train: Any, queries: Any) -> tuple[Any, Any]:
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    weighting = TfidfTransformer(sublinear_tf=True).fit(train)
+    return weighting.transform(train), weighting.transform(queries)
 
 
 ALGORITHMS = {"lm": language_model, "knn": nearest_neighbours, "linear": ridge}
@@ -156,6 +160,8 @@ def _space_scores(
     *,
     alone: bool,
 ) -> Iterator[tuple[list[str], np.ndarray]]:
+    from sklearn.feature_extraction import DictVectorizer
+
     space = SPACES[step.space or ""]
     if space.needs:
         train = annotate(train, space.needs)
