@@ -30,7 +30,7 @@ def send(files: tuple[str, ...], source: str | None, config: Path | None) -> Non
     """
     settings = load_settings(config, source=source)
 
-    from streamstylo.service.clients import sending
+    from streamstylo.service.sending import sending
     from streamstylo.sources.files import read_events
 
     sent = skipped = rejected = 0
@@ -92,7 +92,7 @@ def erase(accounts: tuple[str, ...], config: Path | None) -> None:
 
 
 def _give(settings: Settings, records: Sequence[dict[str, Any]]) -> None:
-    from streamstylo.service.clients import sending
+    from streamstylo.service.sending import sending
     from streamstylo.sources.decoder import Decoder
 
     decoder = Decoder(settings)

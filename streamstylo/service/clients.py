@@ -1,60 +1,24 @@
-"""What the commands do on Kafka beside running a worker: send, follow, list and replay."""
+"""How the commands read topics: alerts, labels and dead letters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import msgspec
-from kafka import KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
+from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
 
 from streamstylo.errors import UserError
-from streamstylo.events import Event
 from streamstylo.results import Alert, Label
-from streamstylo.service import topics
-from streamstylo.service.connection import MAX_MESSAGE_BYTES, connect
+from streamstylo.service.connection import connect
 from streamstylo.service.dead_letters import CAUSE, PREFIX, TRUNCATED, original_headers
+from streamstylo.service.sending import ready_topic, sending
 from streamstylo.settings import Settings
-from streamstylo.sources.decoder import encode_event
 from streamstylo.state.labels import decode_label
-
-
-def _topic(settings: Settings, role: str) -> topics.Topic:
-    with connect(settings) as admin:
-        return topics.apply(admin, settings, role)[0][role]
-
-
-class Sender:
-    def __init__(self, producer: KafkaProducer, topic: str) -> None:
-        self._producer, self._topic = producer, topic
-        self._pending: list[Any] = []
-
-    def send(self, events: Sequence[Event]) -> None:
-        """Keyed by account, so that each takes the short way. Returns when Kafka has them all."""
-        for event in events:
-            self.queue(self._topic, event.account.encode() if event.account else None, encode_event(event))
-        self.confirm()
-
-    def queue(self, topic: str, key: bytes | None, value: bytes | None, headers: Any = None) -> None:
-        self._pending.append(self._producer.send(topic, value, key=key, headers=headers))
-
-    def confirm(self) -> None:
-        self._producer.flush()
-        pending, self._pending = self._pending, []
-        for future in pending:
-            future.get()
-
-
-@contextmanager
-def sending(settings: Settings, role: str) -> Iterator[Sender]:
-    topic = _topic(settings, role)
-    options = {"max_request_size": MAX_MESSAGE_BYTES, "batch_size": 256 << 10, "linger_ms": 200}
-    with connect(settings, KafkaProducer, metrics_enabled=False, **options) as producer:
-        yield Sender(producer, topic.name)
 
 
 @contextmanager
 def _reading(settings: Settings, role: str, **options: Any) -> Iterator[tuple[KafkaConsumer, list[TopicPartition]]]:
-    partitions = _topic(settings, role).every_partition()
+    partitions = ready_topic(settings, role).every_partition()
     options = {"enable_auto_commit": False, "auto_offset_reset": "earliest", "metrics_enabled": False, **options}
     with connect(settings, KafkaConsumer, **options) as consumer:
         consumer.assign(partitions)
