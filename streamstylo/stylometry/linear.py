@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.linalg import solve
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csc_array, csr_array, hstack
 
 from streamstylo.errors import UserError
 from streamstylo.stylometry.views import Hashes, Views, distinct, hashed_ngrams, most_widespread
@@ -16,6 +16,7 @@ NGRAMS_A_VIEW = 12_000
 MAX_TEXTS = 5000
 MAX_LABELS = 2000
 BLOCK_COLUMNS = 2000
+COMMON_SHARE = 0.04  # of the texts; a rarer n-gram is quicker to multiply as a sparse column
 
 
 class LinearModel:
@@ -48,11 +49,8 @@ class LinearModel:
         ]
         matrix = self._join(blocks).tocsc()
         self._mean = matrix.mean(axis=0).astype(np.float32)
-        kernel = np.zeros((len(texts), len(texts)), np.float32)
-        for start in range(0, matrix.shape[1], BLOCK_COLUMNS):
-            block = matrix[:, start : start + BLOCK_COLUMNS].toarray() - self._mean[start : start + BLOCK_COLUMNS]
-            kernel += block @ block.T
-            advance(0.4 * block.shape[1] / matrix.shape[1])
+        kernel = _centred_products(matrix)
+        advance(0.4)
 
         self.classes: list[list[str]] = []
         self._weights = []
@@ -88,6 +86,20 @@ class LinearModel:
 
     def _join(self, blocks: list[csr_array]) -> csr_array:
         return hstack([block * np.float32(scale) for block, scale in zip(blocks, self._scales, strict=True)], "csr")
+
+
+def _centred_products(matrix: csc_array) -> np.ndarray:
+    """The dot product of every two rows, after the mean row is taken from each."""
+    is_common = np.diff(matrix.indptr) > COMMON_SHARE * matrix.shape[0]
+    rare, common = matrix[:, ~is_common], np.flatnonzero(is_common)
+    products = (rare @ rare.T).toarray()
+    products -= products.mean(axis=0, dtype=float)
+    products -= products.mean(axis=1, dtype=float, keepdims=True)
+    for start in range(0, len(common), BLOCK_COLUMNS):
+        block = matrix[:, common[start : start + BLOCK_COLUMNS]].toarray()
+        block -= block.mean(axis=0)
+        products += block @ block.T
+    return products
 
 
 def _root_frequencies(vocabulary: Hashes, texts: Sequence[tuple[Hashes, np.ndarray]]) -> csr_array:

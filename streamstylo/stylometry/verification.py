@@ -141,6 +141,7 @@ def parts_of(problem: Problem) -> list[Problem]:
     return [Problem(known, part, problem.lang) for part in spread_over(_cut(problem.unknown), MAX_PARTS)]
 
 
+@lru_cache(maxsize=512)  # problems often share texts
 def _cut(text: str) -> list[str]:
     tokens = TOKEN.findall(text) if len(text) > PART_TOKENS else []
     if (count := ceil(len(tokens) / PART_TOKENS)) < 2:

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from xxhash import xxh32_intdigest
 
 from streamstylo.text.document import TOKEN
+from streamstylo.text.folding import Table
 
 Hashes = NDArray[np.uint32]
 
-_LETTER_RUNS = regex.compile(r"(\p{Lu})\p{Lu}*+|[\p{L}\p{M}--\p{Lu}]++", regex.V1)
+_CASES = Table(lambda char: "A" if regex.match(r"\p{Lu}", char) else regex.sub(r"[\p{L}\p{M}]", "a", char))
 
 
 class Views:
@@ -21,19 +22,22 @@ class Views:
 
     def __init__(self, text: str) -> None:
         self.tokens: list[str] = TOKEN.findall(re.sub(r"\d", "0", unicodedata.normalize("NFC", text)))
+        self._spaced = " ".join(self.tokens)
 
     @cached_property
     def words(self) -> Hashes:
-        return _hash_tokens([token.lower() for token in self.tokens])
+        return _hash_tokens(self._spaced.lower())
 
     @cached_property
     def characters(self) -> Hashes:
-        return _code_points(" ".join(self.tokens))
+        return _code_points(self._spaced)
 
     @cached_property
     def shape(self) -> Hashes:
         """Punctuation and capitals alone: "Yes , NATO won" becomes "Aa , A a"."""
-        return _code_points(_LETTER_RUNS.sub(lambda run: "A" if run[1] else "a", " ".join(self.tokens)))
+        marks = _code_points(self._spaced.translate(_CASES))
+        is_letter = (marks == ord("A")) | (marks == ord("a"))
+        return np.delete(marks, 1 + np.flatnonzero(is_letter[1:] & (marks[1:] == marks[:-1])))
 
     def frame(self, kept_words: Hashes) -> Hashes:
         """The tokens with all but common words masked, which leaves grammar and hides the topic (Stamatatos 2017)."""
@@ -42,7 +46,7 @@ class Views:
 
     @cached_property
     def _written_and_masks(self) -> tuple[Hashes, Hashes]:
-        written = _hash_tokens(self.tokens)
+        written = _hash_tokens(self._spaced)
         kinds = np.array([token[0].isalpha() + token[0].isupper() for token in self.tokens], np.uint32)
         return written, np.where(kinds > 0, kinds, written)  # 1 stands for any word, 2 for any capitalised one
 
@@ -79,8 +83,8 @@ def unit_rows(rows: NDArray[np.floating]) -> NDArray[np.float32]:
     return (rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-9)).astype(np.float32, copy=False)
 
 
-def _hash_tokens(tokens: list[str]) -> Hashes:
-    return np.array([xxh32_intdigest(token.encode(errors="replace")) for token in tokens], np.uint32)
+def _hash_tokens(spaced: str) -> Hashes:
+    return np.fromiter(map(xxh32_intdigest, spaced.encode(errors="replace").split()), np.uint32)
 
 
 def _code_points(text: str) -> Hashes:
