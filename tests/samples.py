@@ -2,7 +2,7 @@
 
 import json
 
-from streamstylo.demo import PLANTED, SAMPLE
+from streamstylo.demo import SAMPLE
 from streamstylo.events import Feedback, Post
 
 RECORDS = [json.loads(line) for line in SAMPLE.read_text(encoding="utf-8").splitlines()]
@@ -25,6 +25,15 @@ INTRUDER = [text for text in texts_of("rory_b") if text[0].isupper()]
 # One account's posts that end in each detector's alert.
 TIMELINES = {"spam": [ADVERT], "generated": GENERATED, "translated": TRANSLATED, "mismatch": OWNER + INTRUDER}
 
+# What each planted account of the demo is there to show.
+PLANTED = {
+    "prize_desk_88": "spam",
+    "coin_mentor": "spam",
+    "best_followers": "spam",
+    "garden_sage": "generated",
+    "plot_30": "translated",
+    "rory_b": "mismatch",
+}
 HONEST = [record["text"] for record in RECORDS if record["account"] not in PLANTED]
 START = 1_767_261_601.0  # a second past ten on 1 January 2026
 

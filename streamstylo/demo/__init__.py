@@ -6,13 +6,3 @@ That includes the posts that imitate machine translation, and those that stand f
 from pathlib import Path
 
 SAMPLE = Path(__file__).with_name("sample.jsonl")
-
-# What each planted account is there to show. Tests check it; no detector reads it.
-PLANTED = {
-    "prize_desk_88": "spam",
-    "coin_mentor": "spam",
-    "best_followers": "spam",
-    "garden_sage": "generated",
-    "plot_30": "translated",
-    "rory_b": "mismatch",
-}

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from streamstylo.demo import PLANTED, SAMPLE
+from streamstylo.demo import SAMPLE
 from streamstylo.results import DETECTORS
+from tests.samples import PLANTED
 
 
 def alerted(output):
