@@ -13,7 +13,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["streamstylo", "dateutil", "email"]):
-    from streamstylo.sources.files import read_events, read_records
+    from streamstylo.sources.files import read_events
+    from streamstylo.sources.records import read_records
     from tests.sources import platforms, test_files, test_mail
     from tests.sources.properties import DECODERS, SETTINGS, check_events, outcome
 

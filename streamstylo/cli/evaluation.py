@@ -18,7 +18,7 @@ from streamstylo.report.timeline import DAY, Timeline
 from streamstylo.results import Finding
 from streamstylo.settings import Settings
 from streamstylo.sources.decoder import Decoder
-from streamstylo.sources.files import Rejected, read_records
+from streamstylo.sources.records import Rejected, read_records
 from streamstylo.sources.values import as_flag
 from streamstylo.training.measures import ranking, rates
 

@@ -12,7 +12,7 @@ from streamstylo.sources.jsontext import check_depth, parse_json, too_large
 from streamstylo.sources.own_schema import own_preset
 from streamstylo.sources.presets import PRESETS
 from streamstylo.sources.rules import Preset, Record
-from streamstylo.sources.values import kind_of
+from streamstylo.sources.values import as_object
 
 _LIST_START, _OBJECT_START = b"[{"
 
@@ -48,8 +48,7 @@ class Decoder:
 
     def decode_record(self, record: Any) -> list[Event]:
         """The events in a parsed JSON value."""
-        if not isinstance(record, dict):
-            raise BadRecord(f"the record must be a JSON object, not {kind_of(record)}")
+        record = as_object(record)
         if type(version := record.get(VERSION_KEY)) is int:
             if version != VERSION:
                 raise BadRecord(f"the event's format is version {version}; this release reads version {VERSION}")

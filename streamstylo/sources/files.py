@@ -1,7 +1,7 @@
-"""Reads events, or plain records, from files and standard input."""
+"""Reads events from files and standard input."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +11,18 @@ from streamstylo.errors import BadRecord
 from streamstylo.events import Event, Post
 from streamstylo.settings import Settings
 from streamstylo.settings.source import DateOrder, FieldSettings
-from streamstylo.sources.columns import USUAL_NAMES, known_names, list_keys, with_usual_names
+from streamstylo.sources.columns import USUAL_NAMES
 from streamstylo.sources.decoder import Decoder
 from streamstylo.sources.formats import USUAL_LIST_KEYS, Format, Layout, split_file
 from streamstylo.sources.inputs import Input, input_groups
 from streamstylo.sources.jsontext import parse_json, too_large
+from streamstylo.sources.records import Rejected, place_of
 from streamstylo.sources.rules import FOLDER_KEY
 from streamstylo.sources.times import AmbiguousDate
-from streamstylo.sources.values import kind_of
 
 BATCH_RECORDS = 2000
-MAX_DOCUMENT_BYTES = 64 * 2**20  # for read_records, whose rows can hold whole books
 
 log = logging.getLogger(__name__)
-
-
-class Rejected(Struct):
-    place: str
-    cause: str
 
 
 class Batch(Struct):
@@ -48,44 +42,6 @@ def read_events(path: str | Path, settings: Settings) -> Iterator[Batch]:
             yield from _EventReader(group[0], settings).batches()
         else:
             yield from _in_time_order([batch for file in group for batch in _EventReader(file, settings).batches()])
-
-
-def read_records(path: str | Path, required: Sequence[str] = ()) -> Iterator[tuple[str, dict[str, Any]] | Rejected]:
-    """Each record with its place, under tidy keys and the usual names. A table's values are all text."""
-
-    def is_header(cells: list[str]) -> bool:
-        names = known_names(cells)
-        return names >= set(required) if required else "text" in names or sum(map(bool, cells)) > 1
-
-    [[file]] = input_groups(path)
-    layout = Layout(MAX_DOCUMENT_BYTES, is_header, " and ".join(required) or "the columns")
-    with file.open() as stream:
-        try:
-            form, pieces = split_file(stream.chunks(), file.name, layout)
-            for count, (line, payload) in enumerate(filter(None, pieces), 1):
-                place = _place(file, form, line, count)
-                try:
-                    yield place, _plain_record(payload, required)
-                except BadRecord as error:
-                    yield Rejected(place, str(error))
-        except BadRecord as error:
-            yield Rejected(file.name, str(error))
-
-
-def _plain_record(payload: bytes | dict[str, Any] | BadRecord, required: Sequence[str]) -> dict[str, Any]:
-    if isinstance(payload, BadRecord):
-        raise payload
-    if len(payload) > MAX_DOCUMENT_BYTES:
-        raise BadRecord(f"the record is larger than {MAX_DOCUMENT_BYTES:,} bytes")
-    record = parse_json(payload) if isinstance(payload, bytes) else payload
-    if not isinstance(record, dict):
-        raise BadRecord(f"the record must be a JSON object, not {kind_of(record)}")
-    fields = with_usual_names(record)
-    if missing := [name for name in required if fields.get(name) is None]:
-        if missing[0] in fields:
-            raise BadRecord(f"{missing[0]} is null")
-        raise BadRecord(f"no {' or '.join(missing)} found; the keys are {list_keys(record)}")
-    return fields
 
 
 class _EventReader:
@@ -113,7 +69,7 @@ class _EventReader:
                             else:
                                 batch.skipped += 1
                         except BadRecord as error:
-                            batch.rejected.append(Rejected(_place(self._file, form, piece[0], count), str(error)))
+                            batch.rejected.append(Rejected(place_of(self._file, form, piece[0], count), str(error)))
                         if count - batch_start < BATCH_RECORDS:
                             continue
                     if count > batch_start:
@@ -192,10 +148,6 @@ class _EventReader:
             if scout._decoder.times.orders_seen:
                 break
         return scout._decoder.times.orders_seen
-
-
-def _place(file: Input, form: Format, line: int, count: int) -> str:
-    return f"{file.name}, line {line}" + (f", record {count}" if form == "JSON" else "")
 
 
 def _in_time_order(batches: list[Batch]) -> Iterator[Batch]:

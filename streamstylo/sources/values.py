@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import Any
 from unicodedata import normalize
 
 from streamstylo.errors import BadRecord
@@ -15,6 +16,12 @@ _KINDS = {dict: "an object", list: "a list", bool: "true or false", float: "a nu
 
 def kind_of(value: object) -> str:
     return _KINDS.get(type(value), "null")
+
+
+def as_object(record: object) -> dict[str, Any]:
+    if not isinstance(record, dict):
+        raise BadRecord(f"the record must be a JSON object, not {kind_of(record)}")
+    return record
 
 
 def as_name(value: object, what: str) -> str | None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from streamstylo.errors import BadRecord, UserError
-from streamstylo.sources.files import Rejected, read_records
+from streamstylo.sources.records import Rejected, read_records
 from streamstylo.stylometry.texts import MAX_CHARACTERS, Problem, language_of, prepare
 
 TABLES = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".gz", ".mbox"}

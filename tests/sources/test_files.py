@@ -12,7 +12,8 @@ from streamstylo.errors import UserError
 from streamstylo.events import Delete, Feedback, Post
 from streamstylo.settings import Settings
 from streamstylo.sources import streams
-from streamstylo.sources.files import read_events, read_records
+from streamstylo.sources.files import read_events
+from streamstylo.sources.records import read_records
 
 T = 1_769_853_600  # 2026-01-31T10:00:00Z
 POSTS = [Post("ann", 'Hi, "you"\nthere; ]}', "007", T + 86_400), Post("José", "{ok}", "8", T)]

@@ -6,7 +6,7 @@ from typing import Any
 
 from streamstylo.cli.documents.job import Job, print_records
 from streamstylo.cli.terminal import plural, progress
-from streamstylo.sources.files import Rejected
+from streamstylo.sources.records import Rejected
 from streamstylo.stylometry.attribution import MIN_CONFIDENCE, Attributor
 from streamstylo.stylometry.texts import MIN_WORDS
 

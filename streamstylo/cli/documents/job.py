@@ -4,18 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from streamstylo.cli.terminal import on_terminal, plural, print_table, progress, say, write_json_lines
 from streamstylo.errors import BadRecord, UserError
 from streamstylo.settings import load_settings
-from streamstylo.sources.files import Rejected
+from streamstylo.sources.records import Rejected
 from streamstylo.stylometry.reading import Text, read_texts
 from streamstylo.stylometry.texts import language_code
-from streamstylo.text.annotation import Annotator
 from streamstylo.text.document import Document
+
+if TYPE_CHECKING:
+    from streamstylo.text.annotation import Annotator
 
 BATCH = 8
 
@@ -42,7 +44,9 @@ class Job:
             raise click.exceptions.Exit(1)
 
     @cached_property
-    def annotator(self) -> Annotator:
+    def annotator(self) -> "Annotator":
+        from streamstylo.text.annotation import Annotator
+
         return Annotator(self._languagetool, patient=True)
 
     def reject(self, record: Rejected) -> None:

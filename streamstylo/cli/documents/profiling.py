@@ -7,7 +7,7 @@ from streamstylo.cli.documents.job import Job, print_records
 from streamstylo.cli.terminal import plural, progress
 from streamstylo.errors import UserError
 from streamstylo.sources.columns import list_keys, tidy
-from streamstylo.sources.files import Rejected
+from streamstylo.sources.records import Rejected
 from streamstylo.stylometry.profiling import parse_chain, profile
 from streamstylo.stylometry.reading import Text
 from streamstylo.stylometry.texts import MIN_WORDS
