@@ -10,7 +10,6 @@ import argparse
 import json
 import os
 import random
-import resource
 import subprocess
 import sys
 from collections import defaultdict
@@ -38,13 +37,11 @@ BLOG_SAMPLE = 0.15
 
 
 def command(*arguments):
-    """The answers of the real command, and its CPU seconds."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    """The answers of the real command."""
     done = subprocess.run(
         [sys.executable, "-m", "streamstylo", *map(str, arguments)], stdout=subprocess.PIPE, check=True
     )
-    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    return [json.loads(line) for line in done.stdout.splitlines()], seconds
+    return [json.loads(line) for line in done.stdout.splitlines()]
 
 
 def write(path, rows):
@@ -56,14 +53,12 @@ def verification(corpora, _):
     for method, threshold, parts in (("impostors", 0.5, ["test"]), ("kern", RATIO, ["train", "test"])):
         for part in parts:
             path = corpora / "verification" / f"pan13.{part}.jsonl.gz"
-            answers, _ = command("verify", "--problems", path, "--method", method)
+            answers = command("verify", "--problems", path, "--method", method)
             by_language = defaultdict(list)
             for row, answer in zip(read(path), answers, strict=True):
                 by_language[row["lang"]].append((row["same"], answer["score"]))
             for lang, pairs in by_language.items():
                 print_scores(f"{method} pan13 {part} {lang}", *np.array(pairs).T, threshold)
-    answers, seconds = command("verify", "--problems", corpora / "verification" / "pan14.train.jsonl.gz")
-    print(f"speed: {len(answers)} PAN 2014 problems in {seconds:.0f} CPU seconds")
 
 
 def attribution(corpora, _):
@@ -77,16 +72,16 @@ def attribution(corpora, _):
     svm = LinearSVC().fit(grams.fit_transform(texts), authors)
     print(f"SVM on character 3-5-grams: {np.mean(svm.predict(grams.transform(questioned)) == truth):.3f}")
 
-    answers, seconds = command("attribute", "--train", *paths)
+    answers = command("attribute", "--train", *paths)
     for key in ("nearest", "author"):
         print(f"attribute, {key}: {np.mean([answer[key] for answer in answers] == truth):.3f}")
-    print(f"  none of them: {np.mean([answer['author'] is None for answer in answers]):.3f}; {seconds:.0f} CPU seconds")
+    print(f"  none of them: {np.mean([answer['author'] is None for answer in answers]):.3f}")
 
     strangers = random.Random(0).sample(sorted(set(authors)), 10)
     with TemporaryDirectory() as scratch:
         known = write(Path(scratch, "known.jsonl"), (row for row in train if row["account"] not in strangers))
         asked = write(Path(scratch, "asked.jsonl"), (row for row in test if row["account"] in strangers))
-        answers, _ = command("attribute", "--train", known, asked)
+        answers = command("attribute", "--train", known, asked)
     for threshold in (MIN_CONFIDENCE, 0.5):
         refused = np.mean([answer["confidence"] < threshold for answer in answers])
         print(f"texts of ten authors left out of training, refused at {threshold}: {refused:.3f}")
