@@ -164,7 +164,7 @@ class Case(NamedTuple):
 
 
 EVERY_WAY = ("posts", "accounts", "length")
-SENT, SCANNED = Size(8000, 100), Size(3000, 50)
+SENT, SCANNED = Size(6000, 100), Size(3000, 50)
 FORMS = {
     "json": partial(json.dumps, indent=2),
     "csv": table,
