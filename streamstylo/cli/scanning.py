@@ -36,7 +36,7 @@ def scan_files(
         stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
         folder = None
         if state:
-            from streamstylo.state import StateFolder
+            from streamstylo.state.folder import StateFolder
 
             folder = stack.enter_context(StateFolder(state))
         engine = stack.enter_context(closing(Engine(settings, folder.store if folder else None)))

@@ -105,7 +105,7 @@ class Engine:
         return self._book.all()
 
     def fingerprint(self) -> str:
-        self._book.teach()
+        self._book.teach(wholly=True)
         return xxh3_64_hexdigest(b"".join(detector.learned() for detector in self._book.detectors.values()))
 
     def snapshot(self) -> bytes:

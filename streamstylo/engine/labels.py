@@ -1,9 +1,14 @@
 """The surviving labels, in log order, and the detectors that have learned them."""
 
+import math
 from collections.abc import Mapping
 
 from streamstylo.detectors.base import Detector
 from streamstylo.results import Label
+
+# Learning labels again is paid for in posts, so that a flood of revisions cannot take time that grows with its square.
+POSTS_PER_LABEL = 10
+MOST_CREDIT = 1000 * POSTS_PER_LABEL
 
 Key = tuple[str, str, str]  # detector, post id and account
 
@@ -11,17 +16,20 @@ Key = tuple[str, str, str]  # detector, post id and account
 class LabelBook:
     """What the detectors have learned is a function of the surviving labels and their order, and of nothing else.
 
-    A detector that loses a label goes back to before it, when it is next needed, and learns the later ones again.
+    A detector that loses a label goes back to before it and learns the later ones again. That happens before the next
+    post or, if it has been happening much of late, once enough posts have passed.
     """
 
     def __init__(self, detectors: Mapping[str, Detector]) -> None:
         self.detectors = detectors
+        self._credit = MOST_CREDIT
         self._labels: dict[Key, Label] = {}
         self._keys_by_account: dict[str, set[Key]] = {}
         self._accounts: dict[tuple[str, str], str] = {}
-        self._learned: dict[str, dict[Key, None]] = {name: {} for name in detectors}  # in order
         self._unlearned: dict[Key, None] = {}
-        self._lost: set[Key] = set()  # learned, and since withdrawn or replaced
+        self._learned: dict[str, list[Key]] = {name: [] for name in detectors}
+        self._places: dict[Key, int] = {}  # of the surviving labels, in `_learned`
+        self._first_lost: dict[str, int] = {}  # by detector, the first place there whose label is gone
 
     def all(self) -> list[Label]:
         return list(self._labels.values())
@@ -47,20 +55,33 @@ class LabelBook:
         for key in list(self._keys_by_account.get(account, ())):
             self._remove(key)
 
-    def teach(self) -> None:
-        """Bring the detectors up to date."""
-        again = []
-        for name in {detector for detector, _, _ in self._lost}:
-            learned, undone = self._learned[name], []
-            for key in self._lost:
-                while key in learned:
-                    undone.append(learned.popitem()[0])
-            self.detectors[name].unlearn(len(undone))
-            again += [key for key in reversed(undone) if key not in self._lost]
-        for key in (*again, *self._unlearned):
-            self.detectors[key[0]].learn(self._labels[key])
-            self._learned[key[0]][key] = None
-        self._unlearned, self._lost = {}, set()
+    def teach(self, *, wholly: bool = False) -> float:
+        """Bring the detectors up to date. Return how many posts may be judged before the next call."""
+        if wholly or self._credit >= 0:
+            while self._first_lost:
+                self._learn_again(*self._first_lost.popitem())
+        for key in self._unlearned:
+            self._learn(key)
+        self._unlearned = {}
+        return -self._credit if self._first_lost else math.inf
+
+    def count_posts(self, count: int) -> None:
+        self._credit = min(MOST_CREDIT, self._credit + count)
+
+    def _learn(self, key: Key) -> None:
+        learned = self._learned[key[0]]
+        self._places[key] = len(learned)
+        learned.append(key)
+        self.detectors[key[0]].learn(self._labels[key])
+
+    def _learn_again(self, detector: str, first: int) -> None:
+        learned = self._learned[detector]
+        survivors = [key for place, key in enumerate(learned[first:], first) if self._places.get(key) == place]
+        self.detectors[detector].unlearn(len(learned) - first)
+        del learned[first:]
+        for key in survivors:
+            self._learn(key)
+        self._credit -= POSTS_PER_LABEL * len(survivors)
 
     def _remove(self, key: Key) -> None:
         detector, _, account = key
@@ -70,5 +91,5 @@ class LabelBook:
         if not self._keys_by_account[account]:
             del self._keys_by_account[account]
         self._unlearned.pop(key, None)
-        if key in self._learned.get(detector, ()):
-            self._lost.add(key)
+        if (place := self._places.pop(key, None)) is not None:
+            self._first_lost[detector] = min(place, self._first_lost.get(detector, place))

@@ -1,7 +1,7 @@
 """Takes posts through the detectors, raises their alerts, and keeps what their accounts should remember."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -60,9 +60,9 @@ class PostDesk:
         self._accounts, self._book, self._closer = accounts, book, closer
         self._model, self._learn = model, settings.learn
 
-    def take(self, posts: Iterable[Timed], outcome: Outcome) -> None:
-        self._book.teach()
-        for portion in _portions(posts):
+    def take(self, posts: Iterator[Timed], outcome: Outcome) -> None:
+        while portion := _next_portion(posts, min(PORTION_POSTS, self._book.teach())):
+            self._book.count_posts(len(portion))
             with _timing(outcome, "clean"):
                 readings = read_posts([post for post, _ in portion])
             self._closer.annotate_all(readings)
@@ -142,16 +142,14 @@ def _waves(readings: list[Reading]) -> Iterator[range]:
     yield range(start, len(readings))
 
 
-def _portions(posts: Iterable[Timed]) -> Iterator[list[Timed]]:
+def _next_portion(posts: Iterator[Timed], most: float) -> list[Timed]:
     portion, chars = [], 0
     for pair in posts:
         portion.append(pair)
         chars += len(pair[0].text)
-        if len(portion) >= PORTION_POSTS or chars >= PORTION_CHARS:
-            yield portion
-            portion, chars = [], 0
-    if portion:
-        yield portion
+        if len(portion) >= most or chars >= PORTION_CHARS:
+            break
+    return portion
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
+import time
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -19,6 +20,7 @@ from streamstylo.errors import UserError
 from streamstylo.metrics import Metrics
 from streamstylo.service import topics
 from streamstylo.service.app import MonitorApp
+from streamstylo.service.checkpoints import SPACING
 from streamstylo.service.connection import client_options, connect
 from streamstylo.service.health import Health, serving
 from streamstylo.service.partition import PartitionView
@@ -107,6 +109,7 @@ class _Process:
         await self._commons.start()
         self._spawn(self._commons.follow())
         await self._commons.catch_up()
+        self._spawn(self._keep_teaching())
         self._spawn(self._report())
         self._health.phase = "joining"
         self._spawn(self._watch_faust())
@@ -126,13 +129,23 @@ class _Process:
         await self._app._crashed.wait()
         raise self._app.crash_reason or RuntimeError("Faust stopped")
 
-    async def _report(self) -> None:
+    async def _keep_teaching(self) -> None:
+        """Bring the models up to date even when no posts come, in at most a tenth of the time."""
         health, labels_read = self._health, -1
         while True:
+            began = time.monotonic()
             if labels_read != self._commons.labels_read:
                 async with self._checkpoints.turn():
-                    labels_read = self._commons.labels_read
-                    health.facts = {"labels": len(self._engine.labels()), "fingerprint": self._engine.fingerprint()}
+                    labels_read, began = self._commons.labels_read, time.monotonic()
+                    health.facts = {
+                        "labels": len(self._engine.labels()),
+                        "fingerprint": self._engine.fingerprint(),
+                    }
+            await asyncio.sleep(max(1, SPACING * (time.monotonic() - began)))
+
+    async def _report(self) -> None:
+        health = self._health
+        while True:
             health.metrics.accounts.set(self._checkpoints.accounts())
             health.metrics.set_annotators(self._engine.annotators())
             await asyncio.sleep(1)

@@ -93,6 +93,31 @@ def test_a_changed_label_has_only_the_later_ones_learned_again():
     assert [call.args[0].post_id for call in detector.learn.call_args_list] == ["98", "99", "97"]
 
 
+@pytest.mark.parametrize("count", [1000, 10_000])
+def test_a_flood_of_revisions_costs_a_few_lessons_each_and_is_caught_up_with(count):
+    learned = []
+    detector = Mock(learn=Mock(side_effect=learned.append), unlearn=lambda n: [learned.pop() for _ in range(n)])
+    book = LabelBook({"spam": detector})
+    for number in range(count):
+        book.add(Label("spam", "a", str(number), True))
+        book.add(Label("spam", "a", str(number // 2), False))
+        wait = book.teach()
+        book.count_posts(1)
+    assert detector.learn.call_count < 4 * count and learned != book.all()
+    book.count_posts(wait)
+    book.teach()
+    assert learned == book.all()
+
+
+def test_postponed_learning_does_not_depend_on_where_batches_end(make_engine, monkeypatch):
+    monkeypatch.setattr("streamstylo.engine.labels.MOST_CREDIT", 0)
+    events = labelled("spam", NUISANCE[:4], True) + labelled("spam", ORDINARY[:10], False)
+    for number in range(2):
+        events += [Feedback(f"True{number}", "spam", None), *posts_by(f"a{number}", NUISANCE * 2)]
+    whole, single = make_engine().process(events), make_engine()
+    assert [verdict for event in events for verdict in single.process([event]).verdicts] == whole.verdicts
+
+
 def test_with_a_shared_log_labels_wait_for_the_log(make_engine):
     engine = make_engine(shared_log=True)
     before = engine.fingerprint()

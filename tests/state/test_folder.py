@@ -8,7 +8,7 @@ from streamstylo.engine.engine import Engine
 from streamstylo.errors import UserError
 from streamstylo.events import Delete, Erase, Feedback, Post
 from streamstylo.settings import Settings
-from streamstylo.state import StateFolder
+from streamstylo.state.folder import StateFolder
 
 SETTINGS = Settings(depth="fast")
 WORDS = ["lunch", "the build", "my cat", "tomorrow", "that film", "our train", "the weather"]

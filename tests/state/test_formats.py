@@ -15,8 +15,7 @@ from streamstylo.engine.store import post_key
 from streamstylo.errors import UserError
 from streamstylo.events import Feedback, Post
 from streamstylo.settings import Settings
-from streamstylo.state import StateFolder
-from streamstylo.state.folder import DATABASE
+from streamstylo.state.folder import DATABASE, StateFolder
 from tests.samples import OWNER, posts_by
 
 # Every row of a state folder: an account, its indexes, a label and the engine's snapshot.
