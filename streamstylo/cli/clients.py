@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
+from streamstylo.cli.findings import print_alerts
 from streamstylo.cli.options import config_option, examples, input_bytes, source_option
-from streamstylo.cli.terminal import on_terminal, plural, print_alerts, print_table, progress, say, write_json_lines
+from streamstylo.cli.terminal import on_terminal, plural, print_table, progress, say, write_json_lines
 from streamstylo.errors import BadRecord, UserError
 from streamstylo.settings import Settings, load_settings
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from streamstylo.cli import terminal
+from streamstylo.cli import findings, terminal
 from streamstylo.cli.options import input_bytes
 from streamstylo.cli.scan_outputs import Tally, Watcher, check_outputs, serving_metrics, writing_csv, writing_report
 from streamstylo.cli.terminal import say
@@ -61,9 +61,9 @@ def scan_files(
                     if batch.rejected:
                         say("\n".join(terminal.safe(f"{bad.place}: {bad.cause}") for bad in batch.rejected))
                     if verdicts:
-                        terminal.print_verdicts(outcome.verdicts, engine.detector_names, header=not tally.posts)
+                        findings.print_verdicts(outcome.verdicts, engine.detector_names, header=not tally.posts)
                     else:
-                        terminal.print_alerts(outcome.alerts)
+                        findings.print_alerts(outcome.alerts)
                     for watch in watchers:
                         watch(batch, outcome)
                     # Only now: a crash may repeat this batch's alerts, but cannot lose them.

@@ -1,4 +1,4 @@
-"""All that commands print. Data goes to standard output, the rest to standard error, and users' text stays text.
+"""How commands print. Data goes to standard output, the rest to standard error, and users' text stays text.
 
 rich is imported only when a terminal is there to draw on, so that pipes and `--help` do not wait for it.
 """
@@ -16,21 +16,15 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import msgspec
 
-from streamstylo.report.marks import split_at_marks
-
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
-    from rich.text import Text
 
-    from streamstylo.results import Alert, Verdict
 
 # Controls, line separators, direction overrides, and the lone surrogates of undecodable file names.
 UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # Those of them that JSON allows unescaped, as UTF-8.
 UNSAFE_IN_JSON = re.compile(rb"\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
-
-COLOURS = {"spam": "red", "generated": "magenta", "translated": "cyan", "mismatch": "yellow"}
 
 _encoder = msgspec.json.Encoder()
 # The console of the progress bar being drawn, if any: what is printed through it appears above the bar.
@@ -96,7 +90,7 @@ def _console(stream: TextIO) -> Console:
     return Console(file=stream, markup=False, highlight=False, emoji=False)
 
 
-def _print(renderable: RenderableType) -> None:
+def draw(renderable: RenderableType) -> None:
     console = _bar_consoles[-1] if _bar_consoles and on_terminal() else _console(sys.stdout)
     console.print(renderable)
 
@@ -113,7 +107,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, tit
         table.add_column(safe(header), justify="right" if numeric else "left", overflow="fold")
     for row in rows:
         table.add_row(*map(_table_cell, row))
-    _print(table)
+    draw(table)
 
 
 def _table_cell(value: object) -> str:
@@ -133,77 +127,7 @@ def print_columns(labels: Sequence[tuple[str, int, str]], text: str) -> None:
         table.add_column(width=width, style=style)
     table.add_column(overflow="fold")
     table.add_row(*(safe(label) for label, _, _ in labels), safe(text))
-    _print(table)
-
-
-def print_alerts(alerts: Sequence[Alert]) -> None:
-    """Print alerts: readable on a terminal, JSON Lines in a pipe."""
-    if not on_terminal():
-        write_json_lines(alerts)
-        return
-    for alert in alerts:
-        _print(_alert_rows(alert))
-
-
-def _alert_rows(alert: Alert) -> RenderableType:
-    from rich.table import Table
-    from rich.text import Text
-
-    colour = COLOURS.get(alert.detector, "blue")
-    facts = [
-        alert.channel and f"in {alert.channel}",
-        alert.post_id and f"post {alert.post_id}",
-        alert.ts and alert.ts[:16].replace("T", " "),
-        f"from {plural(alert.evidence.posts, 'post')}",
-    ]
-    table = Table.grid(padding=(0, 2))
-    table.add_column(width=10, style=f"bold {colour}", overflow="fold")
-    table.add_column(width=4)
-    table.add_column(overflow="fold")
-    heading = Text.assemble((safe(alert.account), "bold"), "  ", (safe(", ".join(filter(None, facts))), "dim"))
-    table.add_row(safe(alert.detector), f"{alert.score:.2f}", heading)
-    if alert.excerpt:
-        table.add_row("", "", _marked_excerpt(alert, f"underline {colour}"))
-    for reason in alert.reasons:
-        table.add_row("", Text("-", "dim", justify="right"), Text(safe(reason.text), "dim"))
-    table.add_row()
-    return table
-
-
-def _marked_excerpt(alert: Alert, style: str) -> Text:
-    from rich.text import Text
-
-    return Text.assemble(*((safe(piece), style if reasons else "") for piece, reasons in split_at_marks(alert)))
-
-
-def print_verdicts(verdicts: Sequence[Verdict], detectors: Sequence[str], *, header: bool) -> None:
-    """Print verdicts: on a terminal, fixed columns that line up from batch to batch; in a pipe, JSON Lines."""
-    if not on_terminal():
-        write_json_lines(verdicts)
-        return
-    from rich.cells import set_cell_size
-    from rich.text import Text
-
-    def line(post: str, account: str, lang: str, cells: Iterable[tuple[str, str]]) -> Text:
-        start = f"{set_cell_size(safe(post), 10)} {set_cell_size(safe(account), 14)} {set_cell_size(safe(lang), 4)}"
-        return Text.assemble(start, *((f" {safe(cell)[:11]:>11}", style) for cell, style in cells))
-
-    lines = [line("post", "account", "lang", ((name, "bold") for name in detectors))] if header else []
-    for verdict in verdicts:
-        cells = (_verdict_cell(verdict, name) for name in detectors)
-        lines.append(line(verdict.id or "-", verdict.account, verdict.lang, cells))
-    if lines:
-        _print(Text("\n").join(lines))
-
-
-def _verdict_cell(verdict: Verdict, detector: str) -> tuple[str, str]:
-    finding = verdict.detectors.get(detector)
-    if finding is None or finding.verdict == "abstain":
-        return ((finding and finding.reason) or "-").replace("unsupported_", "").replace("_", " "), "dim"
-    if finding.verdict == "pass":
-        return f"{finding.score:.2f}", ""
-    word = "ALERT" if detector in verdict.alerts else "flag"
-    return f"{word} {finding.score:.2f}", f"bold {COLOURS.get(detector, 'blue')}"
+    draw(table)
 
 
 @contextmanager

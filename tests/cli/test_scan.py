@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from streamstylo.cli import terminal
+from streamstylo.cli import findings, terminal
 from streamstylo.demo import SAMPLE
 from streamstylo.servers.jvm import free_port
 
@@ -122,7 +122,7 @@ def test_an_alert_that_could_not_be_written_is_raised_by_the_next_run(scan, monk
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(terminal, "print_alerts", full_disk)
+        patch.setattr(findings, "print_alerts", full_disk)
         assert "No space left" in scan([SPAM], "--state", "state").stderr
     assert len(records(scan([SPAM], "--state", "state").stdout)) == 1
 

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamstylo.cli import terminal
+from streamstylo.cli.findings import print_alerts, print_verdicts
 from streamstylo.report.marks import split_at_marks
 from streamstylo.results import Alert, Evidence, Finding, Reason, Verdict
 
@@ -27,6 +28,7 @@ def screen(monkeypatch):
     """Call it for what a terminal without colours was sent."""
     monkeypatch.setenv("COLUMNS", "400")
     monkeypatch.setattr(terminal, "on_terminal", lambda: True)
+    monkeypatch.setattr("streamstylo.cli.findings.on_terminal", lambda: True)
 
     def shown(printer, *arguments, **options):
         with monkeypatch.context() as patch:
@@ -51,7 +53,7 @@ def test_ordinary_writing_is_shown_as_it_is(text):
 
 
 def test_every_field_of_an_alert_stays_text(screen):
-    assert screen(terminal.print_alerts, [alert(HOSTILE, (0, 3))]).count(SHOWN) == 5
+    assert screen(print_alerts, [alert(HOSTILE, (0, 3))]).count(SHOWN) == 5
 
 
 def test_titles_headers_and_cells_stay_text(screen):
@@ -63,7 +65,7 @@ def test_titles_headers_and_cells_stay_text(screen):
 def test_verdicts_line_up_and_stay_text(screen):
     findings = {"spam": Finding(0.93, "flag"), "mismatch": Finding(None, "abstain", "no_history")}
     verdicts = [Verdict(name, name, "en", findings, [], ["spam"]) for name in (HOSTILE, "b")]
-    lines = screen(terminal.print_verdicts, verdicts, list(findings), header=True).splitlines()
+    lines = screen(print_verdicts, verdicts, list(findings), header=True).splitlines()
     assert len(lines) == 3
     assert len(set(map(len, lines))) == 1
     assert lines[2].split() == ["b", "b", "en", "ALERT", "0.93", "no", "history"]
