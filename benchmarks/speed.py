@@ -12,7 +12,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from itertools import islice
 from pathlib import Path
@@ -55,12 +55,13 @@ class Bench:
             for n, post in enumerate(scorecard.busy_platform(self.sources))
         ]
 
-    def file(self, posts: list[Record]) -> str:
+    def file(self, posts: Iterable[Record]) -> str:
         path = self.scratch / "posts.jsonl"
-        path.write_text("".join(json.dumps(post) + "\n" for post in posts))
+        with path.open("w") as file:
+            file.writelines(json.dumps(post) + "\n" for post in posts)
         return str(path)
 
-    def run(self, command: list[str], posts: list[Record], **settings: str) -> Run:
+    def run(self, command: list[str], posts: Iterable[Record], **settings: str) -> Run:
         process = subprocess.Popen(
             [*command, self.file(posts)],
             stdout=subprocess.DEVNULL,
@@ -170,10 +171,17 @@ def api(bench: Bench) -> Iterator[Row]:
 
 
 def memory(bench: Bench) -> Iterator[Row]:
-    """Each account has 12 posts, so a whole style profile. The test files' posts come round more than once."""
-    texts = [post["text"] for post in real_posts(bench.corpora, "test")]
-    posts = [{"id": n, "account": n % ACCOUNTS, "text": texts[n % len(texts)]} for n in range(12 * ACCOUNTS)]
-    yield Row(f"Memory of scan, {ACCOUNTS:,} accounts", f"{bench.run(SCAN, posts).megabytes:.0f} MB", "under 600 MB")
+    """An account stops growing at 100 posts. Each reads on from its own place in the test files."""
+    texts = [post["text"] for rows in bench.sources.values() for post in rows]
+    for each in (10, 30, 100):
+        places = (
+            (account, account * len(texts) // ACCOUNTS + turn) for turn in range(each) for account in range(ACCOUNTS)
+        )
+        posts = (
+            {"id": n, "account": account, "text": texts[at % len(texts)]} for n, (account, at) in enumerate(places)
+        )
+        megabytes = bench.run(SCAN, posts).megabytes
+        yield Row(f"Memory of scan, {ACCOUNTS:,} accounts of {each} posts", f"{megabytes:.0f} MB", "under 600 MB")
 
 
 def _time_of(place: int) -> str:

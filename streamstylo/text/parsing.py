@@ -66,7 +66,7 @@ class Parser:
                 return None
             import spacy
 
-            nlp = spacy.load(folder, exclude=[] if self._patient else ["ner"])  # names cost a third, and are no style
+            nlp = spacy.load(folder, exclude=self._unneeded(lang))
         except Exception as error:  # a damaged model can fail in any way, and must not stop posts
             self._retry_at[lang] = time.monotonic() + RETRY_SECONDS
             self._say_missing(lang, str(error))
@@ -74,6 +74,11 @@ class Parser:
         self._missing.discard(lang)
         self._pipelines[lang] = nlp, len(nlp.vocab.strings)
         return nlp
+
+    def _unneeded(self, lang: str) -> list[str]:
+        # Names take a third of the time and are no style. The training data's words are most of the memory, and
+        # the stream's own two models give the same parse without them.
+        return [] if self._patient else ["ner", "strings"] if lang in STREAM_LANGUAGES else ["ner"]
 
     def _fetch(self, lang: str) -> Path | None:
         if not self._patient and lang not in STREAM_LANGUAGES:

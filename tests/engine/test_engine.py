@@ -118,6 +118,14 @@ def test_postponed_learning_does_not_depend_on_where_batches_end(make_engine, mo
     assert [verdict for event in events for verdict in single.process([event]).verdicts] == whole.verdicts
 
 
+def test_packed_accounts_give_the_same_verdicts(make_engine, monkeypatch):
+    events = eventful_stream(0)
+    expected = make_engine().process(events).verdicts
+    monkeypatch.setattr("streamstylo.engine.memory.LIVE_ACCOUNTS", 1)
+    engine = make_engine()
+    assert [verdict for event in events for verdict in engine.process([event]).verdicts] == expected
+
+
 def test_with_a_shared_log_labels_wait_for_the_log(make_engine):
     engine = make_engine(shared_log=True)
     before = engine.fingerprint()
