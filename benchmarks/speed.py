@@ -14,7 +14,6 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -23,7 +22,6 @@ import psutil
 
 from benchmarks import scorecard, worker
 from benchmarks.scorecard import Record
-from benchmarks.worker_rig import real_posts
 from streamstylo import Monitor
 from streamstylo.servers import kafka_server, languagetool
 
@@ -49,10 +47,11 @@ class Run(NamedTuple):
 class Bench:
     def __init__(self, corpora: Path, scratch: Path) -> None:
         self.corpora, self.scratch = corpora, scratch
-        self.sources = scorecard.read(sorted(corpora.glob("accounts/*.test.jsonl.gz")))
+        sources = scorecard.read(sorted(corpora.glob("accounts/*.test.jsonl.gz")))
+        self.rows = [row for rows in sources.values() for row in rows]
         self.posts = [
             {"id": f"p{n}", "account": post["author"], "text": post["text"], "lang": post["lang"], "ts": _time_of(n)}
-            for n, post in enumerate(scorecard.busy_platform(self.sources))
+            for n, post in enumerate(scorecard.busy_platform(sources))
         ]
 
     def file(self, posts: Iterable[Record]) -> str:
@@ -119,11 +118,10 @@ def full(bench: Bench) -> Iterator[Row]:
 
 
 def on_kafka(bench: Bench) -> Iterator[Row]:
-    posts = worker.spread(list(islice(real_posts(bench.corpora, "test"), WORKER_POSTS + worker.WARM_UP)), ACCOUNTS)
+    posts = list(worker.spread(bench.rows, ACCOUNTS, WORKER_POSTS + worker.WARM_UP))
     with kafka_server() as broker:
         bare = worker.rate(broker, posts, prelude=worker.BARE)
-        accounts = len({post["account"] for post in posts})
-        yield Row(f"Bare Faust agent, {accounts:,} accounts", f"{bare.per_cpu_second:,.0f} posts a CPU second")
+        yield Row(f"Bare Faust agent, {ACCOUNTS:,} accounts", f"{bare.per_cpu_second:,.0f} posts a CPU second")
         rates = {}
         for name, options, target in (
             ("fast", {}, "1x"),
@@ -171,15 +169,9 @@ def api(bench: Bench) -> Iterator[Row]:
 
 
 def memory(bench: Bench) -> Iterator[Row]:
-    """An account stops growing at 100 posts. Each reads on from its own place in the test files."""
-    texts = [post["text"] for rows in bench.sources.values() for post in rows]
+    """An account stops growing at 100 posts."""
     for each in (10, 30, 100):
-        places = (
-            (account, account * len(texts) // ACCOUNTS + turn) for turn in range(each) for account in range(ACCOUNTS)
-        )
-        posts = (
-            {"id": n, "account": account, "text": texts[at % len(texts)]} for n, (account, at) in enumerate(places)
-        )
+        posts = worker.spread(bench.rows, ACCOUNTS, each * ACCOUNTS)
         megabytes = bench.run(SCAN, posts).megabytes
         yield Row(f"Memory of scan, {ACCOUNTS:,} accounts of {each} posts", f"{megabytes:.0f} MB", "under 600 MB")
 

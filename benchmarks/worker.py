@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import cycle, islice
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
@@ -25,13 +26,14 @@ class Rate(NamedTuple):
     megabytes: float
 
 
-def spread(posts: list[dict[str, Any]], accounts: int) -> list[dict[str, Any]]:
-    """Split the corpus's accounts so that at least `accounts` are active at once."""
-    parts, seen = -(-accounts // len({post["account"] for post in posts})), Counter[str]()
-    for post in posts:
-        seen[post["account"]] += 1
-        post["account"] += f"-{seen[post['account']] % parts}"
-    return posts
+def spread(posts: list[dict[str, Any]], accounts: int, count: int) -> Iterator[dict[str, Any]]:
+    """`count` posts by accounts that come at random. Each reads on from its own place among the real ones."""
+    rng, turns = Random(0), Counter[int]()
+    for number in range(count):
+        account = rng.randrange(accounts)
+        turns[account] += 1
+        text = posts[(account * len(posts) // accounts + turns[account]) % len(posts)]["text"]
+        yield {"id": number, "account": f"u{account}", "text": text}
 
 
 @contextmanager

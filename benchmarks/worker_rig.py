@@ -239,10 +239,10 @@ class Deployment:
         return {name: account.posts for name, account in self.accounts().items()}
 
 
-def real_posts(corpora: Path, split: str = "train") -> Iterator[dict[str, Any]]:
+def real_posts(corpora: Path) -> Iterator[dict[str, Any]]:
     """The posts of corpora/accounts, with the accounts taking turns as on a live platform."""
     timelines: dict[str, list[dict[str, Any]]] = {}
-    for file in sorted((corpora / "accounts").glob(f"*.{split}.jsonl.gz")):
+    for file in sorted((corpora / "accounts").glob("*.train.jsonl.gz")):
         with gzip.open(file) as lines:
             for post in map(json.loads, lines):
                 timelines.setdefault(post["account"], []).append(post)

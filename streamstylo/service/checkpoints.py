@@ -20,7 +20,7 @@ SPACING = 9
 SHORTEST_ROUND, LONGEST_ROUND = 1, 30  # seconds in which every partition has one
 SLICE_ACCOUNTS = 250  # written to the changelog while posts wait
 # Memory is bounded by what has gathered since the last one.
-MOST_ACCOUNTS, MOST_BYTES = 20_000, 64 << 20
+MOST_ACCOUNTS, MOST_BYTES = 16_000, 64 << 20
 
 
 class Checkpoints:
