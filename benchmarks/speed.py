@@ -2,7 +2,7 @@
 
 python -m benchmarks.speed CORPORA [--only scan full worker start-up api memory]
 
-Run it on an idle machine. It takes about a quarter of an hour.
+Run it on an idle machine. It takes about 25 minutes.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -118,25 +119,26 @@ def full(bench: Bench) -> Iterator[Row]:
 
 
 def on_kafka(bench: Bench) -> Iterator[Row]:
-    posts = list(worker.spread(bench.rows, ACCOUNTS, WORKER_POSTS + worker.WARM_UP))
+    """Rates from an empty state. Delays once the accounts are known, at half the rate of a further backlog."""
+    posts = list(worker.spread(bench.rows, ACCOUNTS, worker.WARM_UP + WORKER_POSTS))
     with kafka_server() as broker:
-        bare = worker.rate(broker, posts, prelude=worker.BARE)
-        yield Row(f"Bare Faust agent, {ACCOUNTS:,} accounts", f"{bare.per_cpu_second:,.0f} posts a CPU second")
+        bare = worker.rate(broker, posts, prelude=worker.BARE).per_cpu_second
+        yield Row(f"Bare Faust agent, {ACCOUNTS:,} accounts", f"{bare:,.0f} posts a CPU second")
         rates = {}
-        for name, options, target in (
-            ("fast", {}, "1x"),
-            ("fast, unkeyed", {"key": None}, ""),
-            ("auto", {"depth": "auto"}, "0.5x"),
-        ):
-            rate = rates[name] = worker.rate(broker, posts, **options)
-            more = f"; {rate.per_second:,.0f} a second; {rate.megabytes:.0f} MB"
-            yield Row(f"Worker, {name}", _beside(rate.per_cpu_second, bare.per_cpu_second) + more, target)
-        extra = rates["fast"].per_cpu_second / worker.rate(broker, posts, workers=2).per_cpu_second - 1
-        yield Row("Two workers against one, fast", f"{extra:+.0%} CPU a post", "within 15%")
-        for depth in ("fast", "auto"):
-            reached, median, p99 = worker.delay(broker, posts, depth, rates[depth].per_second / 2)
+        for depth, target in (("fast", "1x"), ("auto", "0.5x")):
+            later = islice(worker.spread(bench.rows, ACCOUNTS, 100 * ACCOUNTS), len(posts), None)
+            with worker.warm(broker, posts, depth=depth) as rig:
+                rate = rates[depth] = worker.backlog_rate(rig, posts[worker.WARM_UP :])
+                known = worker.backlog_rate(rig, list(islice(later, WORKER_POSTS // 3)))
+                reached, median, p99 = worker.delay(rig, later, known.per_second / 2)
+            for name, measured in ((depth, rate), (f"{depth}, accounts known", known)):
+                result = f"{_beside(measured.per_cpu_second, bare)}; {measured.megabytes:.0f} MB"
+                yield Row(f"Worker, {name}", result, target)
             result = f"median {median:.0f} ms, p99 {p99:.0f} ms"
             yield Row(f"Produce to alert, {depth}, {reached:,.0f} posts a second", result, "p99 under 500 ms")
+        yield Row("Worker, fast, unkeyed", _beside(worker.rate(broker, posts, key=None).per_cpu_second, bare))
+        extra = rates["fast"].per_cpu_second / worker.rate(broker, posts, workers=2).per_cpu_second - 1
+        yield Row("Two workers against one, fast", f"{extra:+.0%} CPU a post", "within 15%")
 
 
 def start_up(bench: Bench) -> Iterator[Row]:
@@ -170,10 +172,10 @@ def api(bench: Bench) -> Iterator[Row]:
 
 def memory(bench: Bench) -> Iterator[Row]:
     """An account stops growing at 100 posts."""
-    for each in (10, 30, 100):
-        posts = worker.spread(bench.rows, ACCOUNTS, each * ACCOUNTS)
-        megabytes = bench.run(SCAN, posts).megabytes
-        yield Row(f"Memory of scan, {ACCOUNTS:,} accounts of {each} posts", f"{megabytes:.0f} MB", "under 600 MB")
+    for depth, each in (("auto", 10), ("auto", 30), ("fast", 30), ("fast", 100)):
+        run = bench.run([*SCAN, "--depth", depth], worker.spread(bench.rows, ACCOUNTS, each * ACCOUNTS))
+        measure = f"Memory of scan, {depth}, {ACCOUNTS:,} accounts of {each} posts"
+        yield Row(measure, f"{run.megabytes:.0f} MB", "under 600 MB")
 
 
 def _time_of(place: int) -> str:

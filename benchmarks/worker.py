@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -54,34 +54,35 @@ def warm(
 
 
 def rate(broker: str, posts: list[Any], key: str | None = "account", **options: Any) -> Rate:
-    """The posts wait in the topic, as after an outage, and the clock runs until all are committed."""
     with warm(broker, posts, **options) as rig:
-        with rig.frozen():
-            rig.send(posts[WARM_UP:], key=key)
-        began, cpu = time.monotonic(), sum(worker.cpu_seconds() for worker in rig.workers)
-        rig.drain(3600)
-        seconds, cpu = time.monotonic() - began, sum(worker.cpu_seconds() for worker in rig.workers) - cpu
-        count = len(posts) - WARM_UP
-        return Rate(count / seconds, count / cpu, max(worker.megabytes() for worker in rig.workers))
+        return backlog_rate(rig, posts[WARM_UP:], key)
 
 
-def delay(broker: str, posts: list[Any], depth: str, per_second: float) -> tuple[float, float, float]:
+def backlog_rate(rig: Deployment, posts: list[Any], key: str | None = "account") -> Rate:
+    """The posts wait in the topic, as after an outage, and the clock runs until all are committed."""
+    with rig.frozen():
+        rig.send(posts, key=key)
+    began, cpu = time.monotonic(), sum(worker.cpu_seconds() for worker in rig.workers)
+    rig.drain(3600)
+    seconds, cpu = time.monotonic() - began, sum(worker.cpu_seconds() for worker in rig.workers) - cpu
+    return Rate(len(posts) / seconds, len(posts) / cpu, max(worker.megabytes() for worker in rig.workers))
+
+
+def delay(rig: Deployment, posts: Iterator[Any], per_second: float) -> tuple[float, float, float]:
     """From producing a probe to the broker's taking its alert, among posts at a steady rate.
 
     Gives the rate reached, and the median and the 99th percentile in milliseconds.
     """
-    stream = ({**post, "id": number} for number, post in enumerate(islice(cycle(posts), WARM_UP, None)))
-    with warm(broker, posts, depth=depth) as rig:
-        rig.configure("alerts", {"message.timestamp.type": "LogAppendTime"})
-        step, sent, began = max(1, round(per_second / PROBES_A_SECOND)), {}, time.monotonic()
-        while time.monotonic() < began + DELAY_SECONDS:
-            name = f"probe{len(sent)}"
-            sent[name] = time.time()
-            rig.send([*islice(stream, step), {"type": "probe", "id": name, "account": name}])
-            time.sleep(max(0, began + len(sent) * step / per_second - time.monotonic()))
-        reached = len(sent) * step / (time.monotonic() - began)
-        rig.drain()
-        alerts = ((json.loads(record.value), record.timestamp) for record in rig.records("alerts"))
-        delays = [stamp - sent[alert["post_id"]] * 1000 for alert, stamp in alerts if alert["detector"] == "probe"]
+    rig.configure("alerts", {"message.timestamp.type": "LogAppendTime"})
+    step, sent, began = max(1, round(per_second / PROBES_A_SECOND)), {}, time.monotonic()
+    while time.monotonic() < began + DELAY_SECONDS:
+        name = f"probe{len(sent)}"
+        sent[name] = time.time()
+        rig.send([*islice(posts, step), {"type": "probe", "id": name, "account": name}])
+        time.sleep(max(0, began + len(sent) * step / per_second - time.monotonic()))
+    reached = len(sent) * step / (time.monotonic() - began)
+    rig.drain()
+    alerts = ((json.loads(record.value), record.timestamp) for record in rig.records("alerts"))
+    delays = [stamp - sent[alert["post_id"]] * 1000 for alert, stamp in alerts if alert["detector"] == "probe"]
     percentiles = statistics.quantiles(delays, n=100)
     return reached, percentiles[49], percentiles[98]

@@ -1,7 +1,7 @@
 """Decides which posts get a closer reading, and gives it."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from streamstylo.features.catalog import extract
 from streamstylo.settings import Settings
 from streamstylo.text.annotation import Annotator
 from streamstylo.text.language import UNKNOWN
+from streamstylo.text.spacy_models import STREAM_LANGUAGES
 
 if TYPE_CHECKING:
     from streamstylo.text.document import Document
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 # An account starts with this many encoder readings and earns them back by posting.
 MOST_READINGS = 10.0
 READINGS_PER_POST = 0.04
+SPOKEN_POSTS, SPOKEN_SHARE = 10, 0.01
 
 
 class CloseReader:
@@ -30,6 +32,7 @@ class CloseReader:
         self._bundle = bundle
         self._annotator = Annotator(settings.languagetool)
         self._encoder_seconds = 0.0
+        self._languages: Counter[str] = Counter()
 
     @cached_property
     def _encoder(self) -> Encoder:
@@ -50,14 +53,13 @@ class CloseReader:
         """At full depth, give every post its spaCy and LanguageTool features."""
         if self.depth != "full":
             return
-        by_language = defaultdict(list)
+        groups = defaultdict(list)
         for reading in readings:
             # Short English is what the identifier most often cannot name.
-            by_language["en" if reading.lang == UNKNOWN and reading.text.prose.isascii() else reading.lang].append(
-                reading
-            )
-        for lang, group in by_language.items():
-            documents = self._annotator.annotate([reading.text.authored for reading in group], lang)
+            lang = "en" if reading.lang == UNKNOWN and reading.text.prose.isascii() else reading.lang
+            groups[lang, self._is_spoken_here(lang)].append(reading)
+        for (lang, grammar), group in groups.items():
+            documents = self._annotator.annotate([reading.text.authored for reading in group], lang, grammar)
             for reading, document in zip(group, documents, strict=True):
                 reading.annotations = squash(extract(document))
                 reading.read += document.read
@@ -78,3 +80,9 @@ class CloseReader:
 
     def close(self) -> None:
         self._annotator.close()
+
+    def _is_spoken_here(self, lang: str) -> bool:
+        """Count a post. LanguageTool takes many seconds to load a language, and a stray one is mostly misidentified."""
+        self._languages[lang] += 1
+        least = max(SPOKEN_POSTS, SPOKEN_SHARE * self._languages.total())
+        return lang in STREAM_LANGUAGES or self._languages[lang] >= least

@@ -53,3 +53,12 @@ def test_at_auto_depth_a_mismatch_shows_which_errors_changed(make_engine, langua
     [verdict] = [verdict for verdict in outcome.verdicts if "mismatch" in verdict.alerts]
     assert {"spacy", "languagetool"} <= set(verdict.read)
     assert any(reason.feature.startswith("grammar.rule.") and "before" in reason.text for reason in alert.reasons)
+
+
+def test_a_stray_language_is_not_grammar_checked_until_it_is_common(make_engine, monkeypatch):
+    monkeypatch.setattr("streamstylo.text.parsing.Parser.parse", lambda *_: None)
+    monkeypatch.setattr("streamstylo.text.grammar.GrammarChecker.check", lambda *_: [])
+    engine = make_engine(depth="full", languagetool="http://127.0.0.1:1")
+    french = ["Nous allons planter les tomates demain matin, si le temps le permet."] * 11
+    verdicts = engine.process(posts_by("a", [*french, "We are planting the tomatoes tomorrow morning."])).verdicts
+    assert ["languagetool" in verdict.read for verdict in verdicts] == [False] * 9 + [True] * 3
