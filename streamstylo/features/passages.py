@@ -12,6 +12,7 @@ NEAR_GRAMS = 400
 RECENT_MASK = 0xFFFF  # a table that fits the cache; a rare clash only drops one n-gram
 REACH = 20  # words on either side of the first guess
 SHORT_NORM, LONG_NORM = 20, 200  # about the lengths of the shortest and the longest passage, as vectors
+MOST_TESTED = 1200  # n-grams: a longer text can use up a passage's n-grams before the passage comes
 AT, GRAM, TOTAL, NORM = range(4)
 
 
@@ -29,7 +30,7 @@ def may_have_passage(buckets: Array, bounds: Array, rarity: Array, weights: Arra
         for bucket in buckets[bounds[row] : bounds[row + 1]]:
             total += rarity[bucket] * (weights[bucket] - slope * rarity[bucket])
             lowest, best = min(lowest, total), max(best, total - lowest)
-        passed[row] = best > slope * SHORT_NORM * LONG_NORM
+        passed[row] = best > slope * SHORT_NORM * LONG_NORM or bounds[row + 1] - bounds[row] > MOST_TESTED
     return passed
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import filterfalse, repeat
 from unicodedata import normalize
 
 import regex
@@ -61,9 +60,9 @@ def clean(text: str, hidden_links: Sequence[str] = ()) -> Cleaned:
     links: list[str] = []
     authored = readable = _tag(own, links)
     if aside:
-        readable = " ".join([authored, *map(_tag, aside, repeat(links))])
+        readable = " ".join([authored, *(_tag(part, links) for part in aside)])
     if hidden or hidden_links:
-        links += filterfalse(links[:50].__contains__, dict.fromkeys(map(_bare, [*hidden, *hidden_links])))
+        links += [link for link in dict.fromkeys(map(_bare, [*hidden, *hidden_links])) if link not in links[:50]]
     if links or "[" in readable:
         readable = _spell_out(readable, links)
     folded, disguises = fold(readable)

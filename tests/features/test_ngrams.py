@@ -35,4 +35,6 @@ def test_the_quick_test_passes_every_padded_advert_and_few_honest_posts():
     padded = [clean(" ".join([*rng.sample(HONEST, 3), piece, *rng.sample(HONEST, 3)])).folded for piece in pieces]
     found = list(model.passages(padded, least))
     assert len(found) > 10 and passed(padded)[found].all()
+    scattered = " ".join(f"{word} {honest}" for word, honest in zip(ADVERT.split(), HONEST, strict=False))
+    assert passed([clean(f"{scattered} {ADVERT}").folded]).all()
     assert np.mean(passed([clean(text).folded for text in HONEST])) < 0.1
