@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from streamstylo.cli import findings, terminal
+from streamstylo.cli import findings
 from streamstylo.demo import SAMPLE
 from streamstylo.servers.jvm import free_port
 
@@ -55,7 +55,7 @@ def test_verdicts_come_for_every_post_in_order_across_files_and_standard_input(c
 @pytest.mark.servers
 def test_full_depth_answers_in_small_batches_and_loses_nothing(call, monkeypatch):
     printed = []
-    monkeypatch.setattr(terminal, "write_json_lines", printed.append)
+    monkeypatch.setattr(findings, "write_json_lines", printed.append)
     posts = [HONEST | {"id": str(number)} for number in range(70)]
     done = call("scan", "-", "--verdicts", "--depth", "full", input=lines("{broken", *posts))
     assert [verdict.id for batch in printed for verdict in batch] == [post["id"] for post in posts]

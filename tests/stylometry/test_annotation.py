@@ -172,7 +172,9 @@ def test_annotation_is_bounded_and_the_same_wherever_a_batch_ends(parser):
     assert together == [parser.annotate([text], "en")[0] for text in texts]
     assert [doc.text for doc in together] == texts
     assert together[-1].tokens[-1].start < POST_CHARACTERS
-    assert {"GPE", "DATE"} <= {entity.label for entity in together[4].entities}
+    [document] = Annotator(patient=True).annotate([texts[4]], "en")
+    assert {"GPE", "DATE"} <= {entity.label for entity in document.entities}
+    assert (together[4].parse, together[4].entities) == (document.parse, [])
 
 
 @pytest.mark.servers
