@@ -11,10 +11,10 @@ import numpy as np
 from streamstylo.cli import terminal
 from streamstylo.engine.engine import Engine
 from streamstylo.errors import BadRecord, UserError
-from streamstylo.events import Event
+from streamstylo.events import DAY, Event
 from streamstylo.report.collector import Collector
 from streamstylo.report.summary import DetectorView
-from streamstylo.report.timeline import DAY, Timeline
+from streamstylo.report.timeline import Timeline
 from streamstylo.results import Finding
 from streamstylo.settings import Settings
 from streamstylo.sources.decoder import Decoder

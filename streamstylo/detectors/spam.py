@@ -67,7 +67,7 @@ class Spam(LearningDetector):
         self._rare = arrays["rare"]
         self._allowed = tuple(f".{domain.lower().lstrip('*.')}" for domain in allowed_domains)
         self._learner = Learner(rarity)
-        self._labelled: dict[int, bool | None] = {}  # by the digest of a folded text
+        self._labelled: dict[int, bool] = {}  # by the digest of a folded text
         self._labelled_before: list[tuple[int, bool | None]] = []  # for each label, the entry that it replaced
         self._last: dict[str, tuple[float, int]] = {}
 
@@ -150,7 +150,12 @@ class Spam(LearningDetector):
 
     def unlearn(self, count: int) -> None:
         super().unlearn(count)
-        self._labelled.update(self._labelled_before.pop() for _ in range(count))
+        for _ in range(count):
+            digest, before = self._labelled_before.pop()
+            if before is None:
+                self._labelled.pop(digest, None)
+            else:
+                self._labelled[digest] = before
 
     def _odds(self, texts: Sequence[str], grams: Grams, disguises: Sequence[int]) -> Array:
         return ODDS_PER_MARGIN * (self._model.judge(texts, grams, disguises) - self._bar)

@@ -1,7 +1,7 @@
 """Follows one account's style, post by post: which posts join its profile and which wait or are left out."""
 
 from collections.abc import Sequence
-from itertools import pairwise, starmap
+from itertools import pairwise
 
 import numpy as np
 from msgspec import Struct, field
@@ -60,8 +60,7 @@ class Tracker:
     def samples(self, texts: Sequence[str]) -> list[Sample]:
         buckets, bounds = hash_texts([text[: profiles.MOST_CHARS] for text in texts], profiles.RECIPE)
         codes, manners = profiles.project(buckets, bounds, self._places, self._projection)
-        spans = starmap(slice, pairwise(bounds.tolist()))
-        return list(map(Sample, map(codes.__getitem__, spans), manners))
+        return [Sample(codes[start:end], manners[n]) for n, (start, end) in enumerate(pairwise(bounds.tolist()))]
 
     def found(self, samples: Sequence[Sample]) -> Profile:
         profile = Profile(posts=len(samples))

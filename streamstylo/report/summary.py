@@ -6,9 +6,10 @@ from typing import Any
 import numba
 import numpy as np
 
+from streamstylo.events import DAY
 from streamstylo.report.collector import SHOWN_ALERTS, Collector
 from streamstylo.report.marks import split_at_marks
-from streamstylo.report.timeline import DAY, Timeline
+from streamstylo.report.timeline import Timeline
 from streamstylo.results import Alert
 from streamstylo.settings import Settings
 from streamstylo.version import __version__

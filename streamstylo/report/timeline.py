@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-DAY = 86_400.0
+from streamstylo.events import DAY
+
 MOST_BARS = 60
 TIME_STEPS = (1, 10, 60, 600, 3600, 6 * 3600, DAY, 7 * DAY, 28 * DAY, 91 * DAY, 365 * DAY)
 
