@@ -11,11 +11,11 @@ from random import Random
 
 from msgspec.structs import replace
 
+from streamstylo.detectors.annotators import CloseReader
 from streamstylo.detectors.base import Detector, Reading, read_posts
 from streamstylo.detectors.bundle import Bundle
-from streamstylo.detectors.closer import CloseReader
-from streamstylo.detectors.machine_text import ProseModel
-from streamstylo.detectors.prose import Prose
+from streamstylo.detectors.machine_text.detector import Prose
+from streamstylo.detectors.machine_text.model import ProseModel
 from streamstylo.events import Post
 from streamstylo.results import Label
 from streamstylo.settings import Settings

@@ -29,7 +29,7 @@ from sklearn.svm import LinearSVC
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "streamstylo-baseline.joblib")
 HASHER = HashingVectorizer(analyzer="char", ngram_range=(2, 5), alternate_sign=False, norm=None, dtype=np.float32)
 RECENT = 5
-LEAST_HISTORY = 20
+MIN_HISTORY = 20
 
 
 def count(posts: list[dict[str, Any]]) -> sparse.csr_matrix:
@@ -48,10 +48,10 @@ def style_distances(features: sparse.csr_matrix, authors: list[str]) -> np.ndarr
         places[author].append(n)
     distances = np.full(len(authors), np.nan)
     for rows in places.values():
-        if len(rows) >= LEAST_HISTORY + RECENT:
+        if len(rows) >= MIN_HISTORY + RECENT:
             own = features[rows]
             gram = (own @ own.T).toarray()
-            for end in range(LEAST_HISTORY + RECENT, len(rows) + 1):
+            for end in range(MIN_HISTORY + RECENT, len(rows) + 1):
                 new, old = slice(end - RECENT, end), slice(max(0, end - RECENT - 50), end - RECENT)
                 scale = np.sqrt(gram[new, new].sum() * gram[old, old].sum()) + 1e-9
                 distances[rows[end - 1]] = 1 - gram[new, old].sum() / scale

@@ -36,7 +36,7 @@ Record = dict[str, Any]
 
 START = datetime(2026, 1, 20, tzinfo=UTC).timestamp()
 POST_SECONDS = 30
-MOST_SECONDS = 90  # a longer run is stopped, and shown as inf
+MAX_SECONDS = 90  # a longer run is stopped, and shown as inf
 SCAN = ("scan", "--depth", "fast")
 MAIL = (
     "From {account} Tue Jan 20 00:00:00 2026\nFrom: A Member <{account}@mail.example>\nDate: {date}\n"
@@ -196,7 +196,7 @@ CASES = {
 
 
 def cpu_seconds(case: Case, inputs: Inputs, size: Size, environment: dict[str, str]) -> float:
-    limit = partial(resource.setrlimit, resource.RLIMIT_CPU, (MOST_SECONDS, MOST_SECONDS))
+    limit = partial(resource.setrlimit, resource.RLIMIT_CPU, (MAX_SECONDS, MAX_SECONDS))
     with TemporaryDirectory() as scratch, chdir(scratch):
         command = [sys.executable, "-m", "streamstylo", *case.arguments(inputs, size)]
         before = resource.getrusage(resource.RUSAGE_CHILDREN)

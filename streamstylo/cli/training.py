@@ -46,8 +46,8 @@ def train(
     """
     settings = load_settings(config)
 
+    from streamstylo.detectors.build import build_bundle
     from streamstylo.detectors.bundle import Bundle
-    from streamstylo.training.build import build_bundle
 
     progress = logging.getLogger("streamstylo.training")
     progress.setLevel(logging.INFO)

@@ -21,7 +21,7 @@ class Held(Struct, array_like=True, gc=False):
     lang: str
     own: bool
     flagged: tuple[str, ...] = ()
-    clues: tuple[float, ...] = ()  # what the mismatch detector measured
+    features: tuple[float, ...] = ()  # what the mismatch detector measured
 
 
 class Reading(Struct, gc=False):
@@ -33,7 +33,7 @@ class Reading(Struct, gc=False):
     read: list[str]
     annotations: dict[str, float] | None = None  # spaCy's and LanguageTool's features, at full depth
     encoded: dict[str, float] | None = None
-    clues: tuple[float, ...] = ()
+    features: tuple[float, ...] = ()
 
     # Set just before the post is judged.
     now: float | None = None

@@ -9,9 +9,9 @@ import numpy as np
 from msgspec import Struct
 from xxhash import xxh3_64_hexdigest
 
-from streamstylo.detectors.encoder import MODEL_FILE
 from streamstylo.errors import UserError
 from streamstylo.features.ngrams import Array
+from streamstylo.text.encoder import MODEL_FILE
 
 FORMAT = 1
 MANIFEST = "manifest.json"

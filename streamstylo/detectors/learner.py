@@ -14,7 +14,7 @@ from streamstylo.features.ngrams import BUCKETS, Array, Grams, weigh
 
 REHEARSALS = 6
 REHEARSED_LABELS = 2_000  # the latest of each class
-LEAST_NEGATIVES = 10
+MIN_NEGATIVES = 10
 NO_BUCKETS = np.zeros(0, np.uint32)
 
 
@@ -42,11 +42,11 @@ class Learner:
     Every step can be taken back exactly.
     """
 
-    def __init__(self, rarity: Array, largest_step: float = 1.0) -> None:
+    def __init__(self, idf: Array, largest_step: float = 1.0) -> None:
         self.active = False
         self.weights = np.zeros(BUCKETS, np.float32)  # River's, mirrored for batch scoring
         self.named: dict[str, float] = {}
-        self._rarity = rarity
+        self._idf = idf
         self._largest_step = largest_step
         self._lessons: tuple[list[Lesson], list[Lesson]] = [], []  # by label
         self._history: list[tuple[bool, list[Step]] | None] = []
@@ -78,13 +78,13 @@ class Learner:
         self.active = any(self._lessons)
 
     def margins(self, grams: Grams) -> Array:
-        return weigh(*grams, self._rarity, self.weights) if self.active else np.zeros(len(grams.bounds) - 1)
+        return weigh(*grams, self._idf, self.weights) if self.active else np.zeros(len(grams.bounds) - 1)
 
     def correction(self, from_grams: float, named: Mapping[str, float] | None = None) -> float:
         """What to add to the shipped margin."""
         total = from_grams + sum(self.contributions(named).values()) if named and self.named else from_grams
         # Labels of abuse alone would raise every score on the platform, so a rise waits for honest examples.
-        return total * min(1, len(self._lessons[False]) / LEAST_NEGATIVES) if total > 0 else total
+        return total * min(1, len(self._lessons[False]) / MIN_NEGATIVES) if total > 0 else total
 
     def contributions(self, named: Mapping[str, float]) -> dict[str, float]:
         return {name: value * self.named[name] for name, value in named.items() if name in self.named}
@@ -96,7 +96,7 @@ class Learner:
         return PAClassifier(C=self._largest_step, learn_intercept=False)
 
     def _step(self, lesson: Lesson, label: bool) -> Step | None:
-        values = self._rarity[lesson.buckets]
+        values = self._idf[lesson.buckets]
         values /= np.sqrt(np.square(values).sum() + 1e-6)
         margin = lesson.margin + (values * self.weights[lesson.buckets]).sum()
         if (margin + sum(self.contributions(lesson.named).values())) * (1 if label else -1) > 0.95:

@@ -7,9 +7,9 @@ from zlib import crc32
 import msgspec
 from msgspec import Struct
 
+from streamstylo.detectors.annotators import MAX_READINGS
 from streamstylo.detectors.base import Detector, Held
-from streamstylo.detectors.closer import MOST_READINGS
-from streamstylo.detectors.mismatch import MOST_LANGUAGES
+from streamstylo.detectors.mismatch.detector import MAX_LANGUAGES
 from streamstylo.engine.packing import pack, unpack, unpack_part
 from streamstylo.events import Post
 from streamstylo.text.language import UNKNOWN
@@ -17,8 +17,8 @@ from streamstylo.text.language import UNKNOWN
 FORMAT = 1
 ID_WINDOW = 100
 HELD_CHARS = 1200  # of one post
-HELD_BUDGET, LEAST_HELD, HELD_OVERHEAD = 4000, 14, 50
-MOST_FLAGGED = 3
+HELD_BUDGET, MIN_HELD, HELD_OVERHEAD = 4000, 14, 50
+MAX_FLAGGED = 3
 DELETED = -1
 
 _key_of = attrgetter("key")
@@ -42,7 +42,7 @@ class Account(Struct, array_like=True):
     flagged: list[Held] = []  # alerted posts stay longer, as they are the ones that moderators label
     languages: tuple[str, ...] = ()  # the latest first
     new_language: str = UNKNOWN  # of the last identified post, if it was none of those
-    readings_left: float = MOST_READINGS
+    readings_left: float = MAX_READINGS
     alerted: dict[str, tuple[float | None, int]] = {}  # by detector: the time and the count of posts
     memories: dict[str, msgspec.Raw] = {}  # by detector; each is decoded when first asked for
 
@@ -67,7 +67,7 @@ class Account(Struct, array_like=True):
             confirmed = not known or lang in known or lang == self.new_language
             self.new_language = UNKNOWN if confirmed else lang
             if confirmed and known[:1] != (lang,):
-                self.languages = (lang, *(other for other in known if other != lang))[:MOST_LANGUAGES]
+                self.languages = (lang, *(other for other in known if other != lang))[:MAX_LANGUAGES]
         return lang
 
     def kind_of(self, key: Any, digest: int, edited_at: float | None) -> str:
@@ -93,10 +93,10 @@ class Account(Struct, array_like=True):
     def hold(self, post: Held, *, alerted: bool) -> None:
         self.held.append(post)
         self.held_size += len(post.text) + HELD_OVERHEAD
-        while self.held_size > HELD_BUDGET and len(self.held) > LEAST_HELD:
+        while self.held_size > HELD_BUDGET and len(self.held) > MIN_HELD:
             self.held_size -= len(self.held.pop(0).text) + HELD_OVERHEAD
         if alerted and post.key is not None:
-            self.flagged = [*self.flagged[1 - MOST_FLAGGED :], post]
+            self.flagged = [*self.flagged[1 - MAX_FLAGGED :], post]
 
     def find(self, key: int | None) -> Held | None:
         return next((post for post in self.held + self.flagged if post.key == key), None)

@@ -7,15 +7,15 @@ from typing import Any
 from msgspec import Struct
 from xxhash import xxh3_64_hexdigest
 
+from streamstylo.detectors.annotators import SlowAnnotators
 from streamstylo.detectors.bundle import Bundle
-from streamstylo.detectors.campaigns import Campaigns
-from streamstylo.detectors.closer import CloseReader
-from streamstylo.detectors.machine_text import KINDS, ProseModel
-from streamstylo.detectors.mismatch import Mismatch
+from streamstylo.detectors.machine_text.detector import MachineText
+from streamstylo.detectors.machine_text.model import KINDS, MachineTextModel
+from streamstylo.detectors.mismatch.detector import Mismatch
+from streamstylo.detectors.mismatch.tracking import Cohort
 from streamstylo.detectors.plugins import load_plugins
-from streamstylo.detectors.prose import Prose
-from streamstylo.detectors.spam import Spam
-from streamstylo.detectors.tracking import Cohort
+from streamstylo.detectors.spam.campaigns import Campaigns
+from streamstylo.detectors.spam.detector import Spam
 from streamstylo.engine.account import DELETED
 from streamstylo.engine.accounts import OpenAccounts
 from streamstylo.engine.alerts import probe_alert
@@ -53,17 +53,17 @@ class Engine:
         self.store: Store = MemoryStore() if store is None else store
         self.model = bundle.version
         self._shared_log = shared_log
-        self._closer = CloseReader(settings, bundle)
+        self._annotators = SlowAnnotators(settings, bundle)
         self._spam = Spam(bundle, settings.allow.domains)
-        self._mismatch = Mismatch(bundle, self._closer, learn=settings.learn)
-        prose = ProseModel(bundle)
-        machine_text = [Prose(name, prose, self._closer) for name in KINDS]
+        self._mismatch = Mismatch(bundle, self._annotators, learn=settings.learn)
+        prose = MachineTextModel(bundle)
+        machine_text = [MachineText(name, prose, self._annotators) for name in KINDS]
         detectors = [self._spam, *machine_text, self._mismatch, *load_plugins(settings)]
         self.detector_names = [detector.name for detector in detectors]
         self._book = LabelBook({d.name: d for d in detectors if settings.detector(d.name).mode != "off"})
         self._accounts = OpenAccounts(self.store, settings.idle_days)
-        self._posts = PostDesk(settings, detectors, self._accounts, self._book, self._closer, self.model)
-        desk = FeedbackDesk(self._accounts, self._book, self._closer, learn=settings.learn, shared_log=shared_log)
+        self._posts = PostDesk(settings, detectors, self._accounts, self._book, self._annotators, self.model)
+        desk = FeedbackDesk(self._accounts, self._book, self._annotators, learn=settings.learn, shared_log=shared_log)
         self._handlers: dict[type, Callable[[Any, float | None, Outcome], None]] = {
             Feedback: desk.take,
             Delete: self._delete,
@@ -73,7 +73,7 @@ class Engine:
 
     def process(self, events: Sequence[Event], times: Sequence[float] | None = None) -> Outcome:
         """`times` are Kafka's, one for each event. Without them the clock follows the posts' own."""
-        outcome, before = Outcome(), self._closer.seconds()
+        outcome, before = Outcome(), self._annotators.seconds()
         clocks: Sequence[float | None] = [None] * len(events) if times is None else times
         timed: Iterable[tuple[Any, float | None]] = zip(events, clocks, strict=True)
         for kind, run in groupby(timed, key=lambda pair: type(pair[0])):
@@ -86,7 +86,7 @@ class Engine:
         self._accounts.close()
         outcome.sightings, self._spam.sightings = self._spam.sightings, []
         outcome.seconds |= {
-            name: now - before[name] for name, now in self._closer.seconds().items() if now > before[name]
+            name: now - before[name] for name, now in self._annotators.seconds().items() if now > before[name]
         }
         return outcome
 
@@ -125,10 +125,10 @@ class Engine:
             self._posts.normals |= saved.normals
 
     def annotators(self) -> dict[str, bool]:
-        return self._closer.health()
+        return self._annotators.health()
 
     def close(self) -> None:
-        self._closer.close()
+        self._annotators.close()
 
     def _delete(self, event: Delete, now: float | None, outcome: Outcome) -> None:
         key = post_key(event.id)

@@ -4,9 +4,9 @@ from dataclasses import KW_ONLY, dataclass
 
 from msgspec.structs import replace
 
+from streamstylo.detectors.annotators import SlowAnnotators
 from streamstylo.detectors.base import Held, read_posts
-from streamstylo.detectors.closer import CloseReader
-from streamstylo.detectors.mismatch import CLUES
+from streamstylo.detectors.mismatch.detector import FEATURE_NAMES
 from streamstylo.engine.accounts import OpenAccounts
 from streamstylo.engine.labels import LabelBook
 from streamstylo.engine.store import post_key
@@ -27,7 +27,7 @@ CELLS: dict[tuple[bool, bool], Cell] = {
 class FeedbackDesk:
     accounts: OpenAccounts
     book: LabelBook
-    closer: CloseReader
+    annotators: SlowAnnotators
     _: KW_ONLY
     learn: bool
     shared_log: bool
@@ -69,7 +69,7 @@ class FeedbackDesk:
         if text is None:
             return earlier and replace(earlier, label=event.label)
         if event.detector == "mismatch":
-            return replace(label, features=dict(zip(CLUES, held.clues if held else (), strict=False)))
+            return replace(label, features=dict(zip(FEATURE_NAMES, held.features if held else (), strict=False)))
         [reading] = read_posts([Post(label.account, text[:LABEL_CHARS])])
-        self.closer.annotate_all([reading])
+        self.annotators.annotate_all([reading])
         return replace(label, text=reading.post.text, features=reading.annotations or {}, lang=reading.lang)

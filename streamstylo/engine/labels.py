@@ -8,7 +8,7 @@ from streamstylo.results import Label
 
 # Learning labels again is paid for in posts, so that a flood of revisions cannot take time that grows with its square.
 POSTS_PER_LABEL = 10
-MOST_CREDIT = 1000 * POSTS_PER_LABEL
+MAX_CREDIT = 1000 * POSTS_PER_LABEL
 
 Key = tuple[str, str, str]  # detector, post id and account
 
@@ -22,7 +22,7 @@ class LabelBook:
 
     def __init__(self, detectors: Mapping[str, Detector]) -> None:
         self.detectors = detectors
-        self._credit = MOST_CREDIT
+        self._credit = MAX_CREDIT
         self._labels: dict[Key, Label] = {}
         self._keys_by_account: dict[str, set[Key]] = {}
         self._accounts: dict[tuple[str, str], str] = {}
@@ -66,7 +66,7 @@ class LabelBook:
         return -self._credit if self._first_lost else math.inf
 
     def count_posts(self, count: int) -> None:
-        self._credit = min(MOST_CREDIT, self._credit + count)
+        self._credit = min(MAX_CREDIT, self._credit + count)
 
     def _learn(self, key: Key) -> None:
         learned = self._learned[key[0]]

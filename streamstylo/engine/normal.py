@@ -9,8 +9,8 @@ from msgspec import Struct
 ESTABLISHED_POSTS = 20
 SAMPLED_EVERY = 10  # posts of one account
 BLOCK = 150
-MOST_VOTES = 5  # of one account in a block
-LEAST_SHIFT, LEAST_Z = 0.5, 4.0
+MAX_VOTES = 5  # of one account in a block
+MIN_SHIFT, MIN_Z = 0.5, 4.0
 
 
 class Normal(Struct):
@@ -27,21 +27,19 @@ class Normal(Struct):
     def add(self, account: str, score: float) -> bool:
         """Return whether this completes a block that differs clearly from the one before."""
         voter = crc32(account.encode())
-        if self.voters.count(voter) >= MOST_VOTES:
+        if self.voters.count(voter) >= MAX_VOTES:
             return False
         self.voters.append(voter)
         self.block.append(log((score + 1e-6) / (1 - score + 1e-6)))
         # On a small platform everyone has voted long before a block is full.
-        if len(self.block) < BLOCK and (
-            len(self.block) < BLOCK // 5 or min(Counter(self.voters).values()) < MOST_VOTES
-        ):
+        if len(self.block) < BLOCK and (len(self.block) < BLOCK // 5 or min(Counter(self.voters).values()) < MAX_VOTES):
             return False
         from river import stats
 
         spread = stats.Var()
-        for odds in self.block:
-            spread.update(odds)
+        for logit in self.block:
+            spread.update(logit)
         mean, variance, accounts = spread.mean.get(), spread.get(), len(set(self.voters))
         shift = 0 if self.mean is None else abs(mean - self.mean) / sqrt((variance + self.variance) / 2 + 0.01)
         self.voters, self.block, self.mean, self.variance = [], [], mean, variance
-        return shift > max(LEAST_SHIFT, LEAST_Z * sqrt(2 / accounts))
+        return shift > max(MIN_SHIFT, MIN_Z * sqrt(2 / accounts))

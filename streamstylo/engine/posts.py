@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from streamstylo.detectors.annotators import MAX_READINGS, READINGS_PER_POST, SlowAnnotators
 from streamstylo.detectors.base import Detector, Held, Reading, read_posts
-from streamstylo.detectors.closer import MOST_READINGS, READINGS_PER_POST, CloseReader
 from streamstylo.engine import normal
 from streamstylo.engine.account import HELD_CHARS, Account, digest_of
 from streamstylo.engine.accounts import OpenAccounts
@@ -49,7 +49,7 @@ class PostDesk:
         detectors: Sequence[Detector],
         accounts: OpenAccounts,
         book: LabelBook,
-        closer: CloseReader,
+        annotators: SlowAnnotators,
         model: str,
     ) -> None:
         names = [detector.name for detector in detectors]
@@ -57,7 +57,7 @@ class PostDesk:
         self.normals = {name: normal.Normal() for name in names}
         self._running = list(book.detectors.values())
         self._unjudged = dict.fromkeys(names, OFF)
-        self._accounts, self._book, self._closer = accounts, book, closer
+        self._accounts, self._book, self._annotators = accounts, book, annotators
         self._model, self._learn = model, settings.learn
 
     def take(self, posts: Iterator[Timed], outcome: Outcome) -> None:
@@ -65,7 +65,7 @@ class PostDesk:
             self._book.count_posts(len(portion))
             with _timing(outcome, "clean"):
                 readings = read_posts([post for post, _ in portion])
-            self._closer.annotate_all(readings)
+            self._annotators.annotate_all(readings)
             with _timing(outcome, "measure"):
                 measures = [detector.measure(readings) for detector in self._running]
             with _timing(outcome, "judge"):
@@ -120,10 +120,10 @@ class PostDesk:
         if case.kind == "duplicate":
             return
         outcome.alerts += case.alerts
-        account.readings_left = min(MOST_READINGS, reading.readings_left + READINGS_PER_POST)
+        account.readings_left = min(MAX_READINGS, reading.readings_left + READINGS_PER_POST)
         if not self._learn:
             return
-        held = Held(case.key, post.text[:HELD_CHARS], reading.lang, not post.forwarded, case.flagged, reading.clues)
+        held = Held(case.key, post.text[:HELD_CHARS], reading.lang, not post.forwarded, case.flagged, reading.features)
         account.hold(held, alerted=bool(case.alerts))
         if account.posts % normal.SAMPLED_EVERY == 0 and account.posts >= normal.ESTABLISHED_POSTS and reading.fresh:
             for name, finding in case.verdict.detectors.items():

@@ -177,13 +177,13 @@ def _hash_texts(
 
 
 @njit(cache=True, fastmath=True)
-def weigh(buckets: Array, bounds: Array, rarity: Array, weights: Array) -> Array:
+def weigh(buckets: Array, bounds: Array, idf: Array, weights: Array) -> Array:
     """Each text's margin under a linear model over its buckets, valued by `rarity` and scaled to unit length."""
     margins = np.zeros(len(bounds) - 1)
     for row in range(len(margins)):
         total, norm = np.float32(0), np.float32(1e-6)
         for bucket in buckets[bounds[row] : bounds[row + 1]]:
-            total += rarity[bucket] * weights[bucket]
-            norm += rarity[bucket] * rarity[bucket]
+            total += idf[bucket] * weights[bucket]
+            norm += idf[bucket] * idf[bucket]
         margins[row] = total / np.sqrt(norm)
     return margins

@@ -12,12 +12,12 @@ NEAR_GRAMS = 400
 RECENT_MASK = 0xFFFF  # a table that fits the cache; a rare clash only drops one n-gram
 REACH = 20  # words on either side of the first guess
 SHORT_NORM, LONG_NORM = 20, 200  # about the lengths of the shortest and the longest passage, as vectors
-MOST_TESTED = 1200  # n-grams: a longer text can use up a passage's n-grams before the passage comes
+MAX_TESTED = 1200  # n-grams: a longer text can use up a passage's n-grams before the passage comes
 AT, GRAM, TOTAL, NORM = range(4)
 
 
 @njit(cache=True, fastmath=True)
-def may_have_passage(buckets: Array, bounds: Array, rarity: Array, weights: Array, least: float) -> Array:
+def may_have_passage(buckets: Array, bounds: Array, idf: Array, weights: Array, least: float) -> Array:
     """A quick test for each text, which nine honest posts in ten fail.
 
     A passage's pull must exceed `least` times the root of its squares. The root's chord lies below it and is linear,
@@ -28,20 +28,20 @@ def may_have_passage(buckets: Array, bounds: Array, rarity: Array, weights: Arra
     for row in range(len(passed)):
         total = lowest = best = np.float32(0)
         for bucket in buckets[bounds[row] : bounds[row + 1]]:
-            total += rarity[bucket] * (weights[bucket] - slope * rarity[bucket])
+            total += idf[bucket] * (weights[bucket] - slope * idf[bucket])
             lowest, best = min(lowest, total), max(best, total - lowest)
-        passed[row] = best > slope * SHORT_NORM * LONG_NORM or bounds[row + 1] - bounds[row] > MOST_TESTED
+        passed[row] = best > slope * SHORT_NORM * LONG_NORM or bounds[row + 1] - bounds[row] > MAX_TESTED
     return passed
 
 
-def strongest_passages(texts: Sequence[str], recipe: Recipe, rarity: Array, weights: Array, least: float) -> Array:
+def strongest_passages(texts: Sequence[str], recipe: Recipe, idf: Array, weights: Array, least: float) -> Array:
     """For each text, the passage's start, end and margin. The margin is only a guess where it is below `least`."""
-    return _passages(*code_points(texts), recipe.chars, recipe.words, NO_RANKS, rarity, weights, least)
+    return _passages(*code_points(texts), recipe.chars, recipe.words, NO_RANKS, idf, weights, least)
 
 
 @njit(cache=True, fastmath=True)
 def _passages(
-    points: Array, lengths: Array, chars: int, words: int, ranks: Array, rarity: Array, weights: Array, least: float
+    points: Array, lengths: Array, chars: int, words: int, ranks: Array, idf: Array, weights: Array, least: float
 ) -> Array:
     found = np.zeros((len(lengths), 3))
     last_seen = np.zeros(RECENT_MASK + 1, np.int32)
@@ -56,7 +56,7 @@ def _passages(
         for at in range(length + 1):
             for n in range(counts[at - 1] if at else 0, counts[at]):
                 bucket, slot = buckets[n], np.uint32(buckets[n] & RECENT_MASK)
-                pulls[n], squares[n] = rarity[bucket] * weights[bucket], rarity[bucket] ** 2
+                pulls[n], squares[n] = idf[bucket] * weights[bucket], idf[bucket] ** 2
                 earlier[n], last_seen[slot] = last_seen[slot] - grams_before - 1, grams_before + n + 1
                 if earlier[n] < 0 or n - earlier[n] > NEAR_GRAMS:
                     total, norm = total + pulls[n], norm + squares[n]

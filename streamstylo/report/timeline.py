@@ -6,7 +6,7 @@ import numpy as np
 
 from streamstylo.events import DAY
 
-MOST_BARS = 60
+MAX_BARS = 60
 TIME_STEPS = (1, 10, 60, 600, 3600, 6 * 3600, DAY, 7 * DAY, 28 * DAY, 91 * DAY, 365 * DAY)
 
 
@@ -22,7 +22,7 @@ class Timeline:
             self.positions = np.arange(1.0, len(times) + 1)
         span = self.positions if len(times) else np.ones(1)
         self._first, self._last = float(span.min()), float(span.max())
-        least = (self._last - self._first + 1) / MOST_BARS
+        least = (self._last - self._first + 1) / MAX_BARS
         if self.dated:
             self._step = next((step for step in TIME_STEPS if step >= least), least)
             self._start = self._first - self._first % min(self._step, DAY)

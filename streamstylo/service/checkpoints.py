@@ -20,7 +20,7 @@ SPACING = 9
 SHORTEST_ROUND, LONGEST_ROUND = 1, 30  # seconds in which every partition has one
 SLICE_ACCOUNTS = 250  # written to the changelog while posts wait
 # Memory is bounded by what has gathered since the last one.
-MOST_ACCOUNTS, MOST_BYTES = 16_000, 64 << 20
+MAX_ACCOUNTS, MAX_BYTES = 16_000, 64 << 20
 
 
 class Checkpoints:
@@ -104,7 +104,7 @@ class Checkpoints:
 
     def _fullness(self) -> float:
         changed = sum(len(partition.store.changed) for partition in self.partitions.values())
-        return max(changed / MOST_ACCOUNTS, sum(self._unsaved_bytes.values()) / MOST_BYTES)
+        return max(changed / MAX_ACCOUNTS, sum(self._unsaved_bytes.values()) / MAX_BYTES)
 
     async def _rest_while_busy(self, seconds: float) -> None:
         end = time.monotonic() + seconds

@@ -22,8 +22,8 @@ USUAL_NAMES = {
 
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 _SHOWABLE = re.compile(r"[\w.@$#:-]{1,30}(?: [\w()]{1,12})?")
-_MOST_KEYS = 2000
-_MOST_CACHED_CHARS = 40_000
+_MAX_KEYS = 2000
+_MAX_CACHED_CHARS = 40_000
 
 
 def tidy(name: str) -> str:
@@ -71,8 +71,8 @@ def _choose(record: dict[str, Any], field: str, keys: list[str]) -> Any:
 
 
 def _sources(record: dict[str, Any]) -> dict[str, list[str]]:
-    keys = tuple(islice(record, _MOST_KEYS))
-    return _resolve(keys) if sum(map(len, keys)) < _MOST_CACHED_CHARS else _resolve.__wrapped__(keys)
+    keys = tuple(islice(record, _MAX_KEYS))
+    return _resolve(keys) if sum(map(len, keys)) < _MAX_CACHED_CHARS else _resolve.__wrapped__(keys)
 
 
 @lru_cache(maxsize=64)

@@ -36,7 +36,7 @@ NOT_CYRILLIC = regex.compile(r"\P{Cyrillic}")
 # Letters and digits as "a" and separators as a space, for a quick look at a text's outline.
 OUTLINE = bytes(32 if chr(byte) in " .*_-" else 97 if chr(byte).isalnum() or byte == 63 else 0 for byte in range(256))
 SPACED_WORD = regex.compile(rf"(?<![\p{{L}}\d'’]){ALPHABETIC}([ .*_-])(?:\S\1)*(?:{ALPHABETIC}|\d)(?![\p{{L}}\d'’])")
-LEAST_SPACED_LETTERS = 4
+MIN_SPACED_LETTERS = 4
 PLAIN_MARKS = dict.fromkeys("’‘´", "'") | dict.fromkeys("“”„«»", '"') | {"–": "-", "—": "-", "…": "..."}
 DIGITS = bytes.maketrans(b"123456789", b"000000000")
 
@@ -149,5 +149,5 @@ def _unmix_scripts(text: str) -> tuple[str, int]:
 
 
 def _join_spaced_letters(text: str) -> tuple[str, int]:
-    long_runs = sum(len(match[0]) >= 2 * LEAST_SPACED_LETTERS - 1 for match in SPACED_WORD.finditer(text))
+    long_runs = sum(len(match[0]) >= 2 * MIN_SPACED_LETTERS - 1 for match in SPACED_WORD.finditer(text))
     return (SPACED_WORD.sub(lambda match: match[0][::2], text) if long_runs else text), long_runs

@@ -17,7 +17,7 @@ def halved(values: Array) -> Array:
     return values.astype(np.float16).astype(np.float32)
 
 
-def fit_rarity(grams: Grams) -> Array:
+def fit_idf(grams: Grams) -> Array:
     """Inverse document frequency."""
     texts = np.bincount(grams.buckets, minlength=BUCKETS)
     return halved(np.log((len(grams.bounds) + 100) / (texts + 10)))
@@ -30,28 +30,28 @@ def even_out(kinds: Sequence[Hashable], power: float) -> Array:
     return weights / weights.mean()
 
 
-def fit_svm(grams: Grams, rarity: Array, labels: Array, costs: Array) -> tuple[Array, float]:
+def fit_svm(grams: Grams, idf: Array, labels: Array, costs: Array) -> tuple[Array, float]:
     """Weights for `ngrams.weigh` and a bias: a squared-hinge SVM, by dual coordinate descent (Hsieh et al., 2008).
 
     A cost of 0 skips a text. It reads the buckets in place, where scikit-learn would copy them at four times the size.
     """
     rows = np.flatnonzero(costs)
     order = np.concatenate([np.random.default_rng(epoch).permutation(rows) for epoch in range(EPOCHS)])
-    weights, bias = _descend(*grams, rarity, np.where(labels, 1.0, -1.0), costs, order)
+    weights, bias = _descend(*grams, idf, np.where(labels, 1.0, -1.0), costs, order)
     return halved(weights), bias
 
 
 @njit(cache=True, fastmath=True)
 def _descend(
-    buckets: Array, bounds: Array, rarity: Array, signs: Array, costs: Array, order: Array
+    buckets: Array, bounds: Array, idf: Array, signs: Array, costs: Array, order: Array
 ) -> tuple[Array, float]:
     weights, bias, duals = np.zeros(BUCKETS, np.float32), 0.0, np.zeros(len(signs))
     for n in order:
         row = buckets[bounds[n] : bounds[n + 1]]
         total, norm = np.float32(0), np.float32(1e-6)
         for bucket in row:
-            total += rarity[bucket] * weights[bucket]
-            norm += rarity[bucket] * rarity[bucket]
+            total += idf[bucket] * weights[bucket]
+            norm += idf[bucket] * idf[bucket]
         slack = 0.5 / costs[n]
         step = max(
             -duals[n], (1 - signs[n] * (total / np.sqrt(norm) + bias) - slack * duals[n]) / (1 + BIAS_STEP + slack)
@@ -61,5 +61,5 @@ def _descend(
             bias += step * signs[n] * BIAS_STEP
             scale = np.float32(step * signs[n] / np.sqrt(norm))
             for bucket in row:
-                weights[bucket] += scale * rarity[bucket]
+                weights[bucket] += scale * idf[bucket]
     return weights, bias

@@ -13,8 +13,8 @@ def ranking(labels: Sequence[bool], scores: Sequence[float | None]) -> dict[str,
     ranks, positive = np.array([-1.0 if score is None else score for score in scores]), np.array(labels, bool)
     wanted, others = ranks[positive], np.sort(ranks[~positive])
     beaten = (others.searchsorted(wanted, "left") + others.searchsorted(wanted, "right")) / 2  # a tie counts half
-    bar = others[-1 - len(others) // 100]
-    return {"auc": float(beaten.mean() / len(others)), "recall@1%": float(np.mean(wanted > bar))}
+    threshold = others[-1 - len(others) // 100]
+    return {"auc": float(beaten.mean() / len(others)), "recall@1%": float(np.mean(wanted > threshold))}
 
 
 def rates(labels: Sequence[bool], hits: Sequence[bool]) -> dict[str, float]:

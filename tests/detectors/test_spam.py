@@ -1,6 +1,6 @@
 import pytest
 
-from streamstylo.detectors import campaigns
+from streamstylo.detectors.spam import campaigns
 from streamstylo.events import Feedback, Post
 from streamstylo.results import Sighting
 from tests.samples import ADVERT, HONEST, NUISANCE, ORDINARY, START, finding, labelled
@@ -92,7 +92,7 @@ def test_campaign_memory_is_bounded(monkeypatch):
     for n in range(2000):
         seen.add(Sighting(n, 0.0, [2 * n + 2, 1]))
     assert len(seen.newer) + len(seen.older) <= 202
-    assert seen.others(Sighting(-1, 0.0, [1])) == (0, campaigns.MOST_ACCOUNTS)
+    assert seen.others(Sighting(-1, 0.0, [1])) == (0, campaigns.MAX_ACCOUNTS)
 
 
 def test_a_flood_from_one_account_alerts_and_the_same_posts_without_times_do_not(make_engine):

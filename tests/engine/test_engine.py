@@ -110,7 +110,7 @@ def test_a_flood_of_revisions_costs_a_few_lessons_each_and_is_caught_up_with(cou
 
 
 def test_postponed_learning_does_not_depend_on_where_batches_end(make_engine, monkeypatch):
-    monkeypatch.setattr("streamstylo.engine.labels.MOST_CREDIT", 0)
+    monkeypatch.setattr("streamstylo.engine.labels.MAX_CREDIT", 0)
     events = labelled("spam", NUISANCE[:4], True) + labelled("spam", ORDINARY[:10], False)
     for number in range(2):
         events += [Feedback(f"True{number}", "spam", None), *posts_by(f"a{number}", NUISANCE * 2)]

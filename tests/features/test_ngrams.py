@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamstylo.detectors.adverts import LEAST_PASSAGE, RECIPE, AdvertModel, passage_discount
 from streamstylo.detectors.bundle import Bundle
+from streamstylo.detectors.spam.model import MIN_PASSAGE, RECIPE, AdvertModel, passage_discount
 from streamstylo.features.ngrams import Recipe, hash_texts, locate
 from streamstylo.features.passages import may_have_passage
 from streamstylo.text.cleaning import clean
@@ -26,10 +26,10 @@ def test_a_text_has_each_of_its_buckets_once_whatever_its_neighbours(texts, reci
 def test_the_quick_test_passes_every_padded_advert_and_few_honest_posts():
     arrays, part = Bundle.open().read("spam")
     model, rng = AdvertModel(arrays["rarity"], arrays["weights"], part.settings["bias"]), Random(0)
-    least = LEAST_PASSAGE + passage_discount(0)
+    least = MIN_PASSAGE + passage_discount(0)
 
     def passed(texts):
-        return may_have_passage(*hash_texts(texts, RECIPE), model.rarity, model.weights, least - model.bias)
+        return may_have_passage(*hash_texts(texts, RECIPE), model.idf, model.weights, least - model.bias)
 
     pieces = [ADVERT[start : start + length] for start in range(0, 60, 5) for length in (25, 50, 100)]
     padded = [clean(" ".join([*rng.sample(HONEST, 3), piece, *rng.sample(HONEST, 3)])).folded for piece in pieces]

@@ -9,7 +9,7 @@ from streamstylo.events import Erase, Post
 from streamstylo.report.collector import SHOWN_ALERTS
 from streamstylo.report.page import render_page
 from streamstylo.report.summary import HISTORY_POINTS
-from streamstylo.report.timeline import DAY, MOST_BARS, Timeline
+from streamstylo.report.timeline import DAY, MAX_BARS, Timeline
 from streamstylo.settings import Settings
 from streamstylo.settings.policy import DetectorSettings
 
@@ -78,4 +78,4 @@ def test_a_wild_date_does_not_stretch_the_timeline(wild):
 def test_every_post_is_in_one_of_a_few_bars(times):
     bars = Timeline(np.array(times)).describe()["posts"]
     assert sum(bars) == len(times)
-    assert len(bars) <= MOST_BARS + 2
+    assert len(bars) <= MAX_BARS + 2

@@ -10,7 +10,7 @@ from streamstylo.features.ngrams import NO_RANKS, Array, Recipe, locate
 from streamstylo.results import Reason
 
 WORD = re.compile(r"\S{1,40}")
-MOST_PHRASES = 4
+MAX_PHRASES = 4
 PHRASE_WORDS = 3
 
 
@@ -34,7 +34,7 @@ def telling_phrases(
     pulls = np.bincount(np.searchsorted(word_ends, ends[first]), pull(buckets), len(words))
     least = max(0, pulls.max() / 4)
     places: list[tuple[int, int]] = []
-    while len(places) < MOST_PHRASES and pulls.max() > least:
+    while len(places) < MAX_PHRASES and pulls.max() > least:
         low = high = int(pulls.argmax())
         while high - low + 1 < PHRASE_WORDS:
             before, after = pulls[low - 1] if low else 0, pulls[high + 1] if high + 1 < len(words) else 0

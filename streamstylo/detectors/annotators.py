@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from streamstylo.detectors.base import Reading
 from streamstylo.detectors.bundle import Bundle
-from streamstylo.detectors.encoder import Encoder
 from streamstylo.detectors.learner import squash
 from streamstylo.features.catalog import extract
 from streamstylo.settings import Settings
 from streamstylo.text.annotation import Annotator
+from streamstylo.text.encoder import Encoder
 from streamstylo.text.language import UNKNOWN
 from streamstylo.text.spacy_models import STREAM_LANGUAGES
 
@@ -20,12 +20,12 @@ if TYPE_CHECKING:
     from streamstylo.text.document import Document
 
 # An account starts with this many encoder readings and earns them back by posting.
-MOST_READINGS = 10.0
+MAX_READINGS = 10.0
 READINGS_PER_POST = 0.04
 SPOKEN_POSTS, SPOKEN_SHARE = 10, 0.01
 
 
-class CloseReader:
+class SlowAnnotators:
     def __init__(self, settings: Settings, bundle: Bundle) -> None:
         self.depth = settings.depth
         self.has_encoder = self.depth != "fast" and bundle.has_encoder

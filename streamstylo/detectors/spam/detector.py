@@ -9,12 +9,12 @@ import numpy as np
 from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
-from streamstylo.detectors import wording
-from streamstylo.detectors.adverts import RECIPE, AdvertModel, disguise_margin
+from streamstylo.detectors import reasons as wording
 from streamstylo.detectors.base import Reading, finding_of
 from streamstylo.detectors.bundle import Bundle
-from streamstylo.detectors.campaigns import Campaigns, fingerprints
 from streamstylo.detectors.learner import Learner, LearningDetector, Lesson
+from streamstylo.detectors.spam.campaigns import Campaigns, fingerprints
+from streamstylo.detectors.spam.model import RECIPE, SpamModel, disguise_margin
 from streamstylo.events import DAY
 from streamstylo.features.ngrams import Array, Grams, hash_texts, side_by_side
 from streamstylo.results import Finding, Label, Reason, Sighting
@@ -22,11 +22,11 @@ from streamstylo.text.cleaning import Cleaned, clean, host_of, spelled_out
 from streamstylo.text.folding import fold
 
 # Every other figure here is in log-odds.
-ODDS_PER_MARGIN = 5.0
-MOST_TRUST, TRUSTED_POSTS = 1.5, 20
-MOST_FROM_CAMPAIGNS = 7.0
-SWITCHED_ODDS = 5.0
-LABELLED_ODDS = 6.0
+LOGIT_PER_MARGIN = 5.0
+MAX_TRUST, TRUSTED_POSTS = 1.5, 20
+MAX_FROM_CAMPAIGNS = 7.0
+SWITCHED_LOGIT = 5.0
+LABELLED_LOGIT = 6.0
 OUTSIDE_QUOTE_DISCOUNT, REPLY_QUOTE_CEILING = 0.5, -0.5
 NEW_ACCOUNT_POSTS = 10
 BURST_SECONDS, CALM_POSTS = 30, 6
@@ -35,7 +35,7 @@ DISTINCTIVE_CHARS = 20
 SECONDS_PER_UNTIMED_POST = 5
 
 
-class Conduct(Struct, array_like=True, gc=False):
+class SpamState(Struct, array_like=True, gc=False):
     passed: int = 0  # posts since the last flag that were long enough to earn trust
     suspicion: float = 0.0
     rate: float = 0.0  # posts in about the last BURST_SECONDS
@@ -46,7 +46,7 @@ class Conduct(Struct, array_like=True, gc=False):
 
 class Measure(Struct, gc=False):
     folded: str
-    odds: float
+    logit: float
     learned: float
     grams: Grams
     row: int
@@ -54,19 +54,19 @@ class Measure(Struct, gc=False):
 
 class Spam(LearningDetector):
     name = "spam"
-    Memory = Conduct
+    Memory = SpamState
 
     def __init__(self, bundle: Bundle, allowed_domains: frozenset[str] = frozenset()) -> None:
         arrays, part = bundle.read("spam")
-        rarity, weights = side_by_side(arrays["rarity"], arrays["weights"])
+        idf, weights = side_by_side(arrays["rarity"], arrays["weights"])
         self.campaigns = Campaigns()
         self.sightings: list[Sighting] = []  # new since the engine last took them
         self.untimed_posts = 0
-        self._model = AdvertModel(rarity, weights, part.settings["bias"])
-        self._bar: float = part.settings["bar"]
+        self._model = SpamModel(idf, weights, part.settings["bias"])
+        self._threshold: float = part.settings["bar"]
         self._rare = arrays["rare"]
         self._allowed = tuple(f".{domain.lower().lstrip('*.')}" for domain in allowed_domains)
-        self._learner = Learner(rarity)
+        self._learner = Learner(idf)
         self._labelled: dict[int, bool] = {}  # by the digest of a folded text
         self._labelled_before: list[tuple[int, bool | None]] = []  # for each label, the entry that it replaced
         self._last: dict[str, tuple[float, int]] = {}
@@ -74,66 +74,66 @@ class Spam(LearningDetector):
     def measure(self, readings: Sequence[Reading]) -> list[Measure]:
         texts = [self._readable(reading.text) if self._allowed else reading.text.folded for reading in readings]
         grams = hash_texts(texts, RECIPE)
-        odds = self._odds(texts, grams, [reading.text.disguises for reading in readings])
+        logit = self._logit(texts, grams, [reading.text.disguises for reading in readings])
         learned = self._learner.margins(grams)
-        return list(map(Measure, texts, odds.tolist(), learned.tolist(), repeat(grams), range(len(texts))))
+        return list(map(Measure, texts, logit.tolist(), learned.tolist(), repeat(grams), range(len(texts))))
 
-    def judge(self, reading: Reading, measure: Measure, memory: Conduct, threshold: float) -> Finding:
+    def judge(self, reading: Reading, measure: Measure, memory: SpamState, threshold: float) -> Finding:
         """Adds up the causes, which `explain` then words: each is its log-odds and, if it is a behaviour, a count."""
         self._last = causes = {}
-        odds = measure.odds
+        logit = measure.logit
         if self._learner.active:
-            learned = ODDS_PER_MARGIN * self._learner.correction(measure.learned, reading.annotations)
+            learned = LOGIT_PER_MARGIN * self._learner.correction(measure.learned, reading.annotations)
             causes["labels"] = learned, 0
-            odds += learned
-        if (reading.text.quoted or reading.post.quoted) and (quoted := self._quoted_odds(reading)) > odds:
+            logit += learned
+        if (reading.text.quoted or reading.post.quoted) and (quoted := self._quoted_logit(reading)) > logit:
             causes["quote"] = quoted, 0
-            odds = quoted
-        own_odds = odds
+            logit = quoted
+        own_logit = logit
         digest = crc32(measure.folded.encode())
         rate = self._behaviour(reading, measure, memory, digest)
         if causes:
-            odds += sum(weight for weight, count in causes.values() if count)
+            logit += sum(weight for weight, count in causes.values() if count)
         # Trust was earned by other posts, and an edit is the way to spend it unseen.
-        odds += memory.suspicion - reading.fresh * MOST_TRUST * memory.passed / TRUSTED_POSTS
+        logit += memory.suspicion - reading.fresh * MAX_TRUST * memory.passed / TRUSTED_POSTS
         if memory.suspicion > 0.3:
             causes["history"] = memory.suspicion, 0
         if self._labelled and (label := self._labelled.get(xxh3_64_intdigest(measure.folded.encode()))) is not None:
-            causes["labelled"] = LABELLED_ODDS, 0
-            odds = max(odds, LABELLED_ODDS) if label else min(odds, -LABELLED_ODDS)
-            own_odds = odds
+            causes["labelled"] = LABELLED_LOGIT, 0
+            logit = max(logit, LABELLED_LOGIT) if label else min(logit, -LABELLED_LOGIT)
+            own_logit = logit
         if reading.fresh:
             memory.rate, memory.last_time, memory.last_claimed = rate, reading.now, reading.post.ts
             memory.recent = (digest, *memory.recent[: REMEMBERED_TEXTS - 1])
-            memory.suspicion = min(1.5, memory.suspicion + 0.75) if own_odds > 0 else memory.suspicion * 0.6
-            if odds > 0:
+            memory.suspicion = min(1.5, memory.suspicion + 0.75) if own_logit > 0 else memory.suspicion * 0.6
+            if logit > 0:
                 memory.passed = 0
             elif memory.passed < TRUSTED_POSTS and len(measure.folded) >= DISTINCTIVE_CHARS:
                 memory.passed += 1
-        return finding_of(odds, threshold)
+        return finding_of(logit, threshold)
 
-    def explain(self, reading: Reading, measure: Measure, memory: Conduct, shown: str) -> list[Reason]:
+    def explain(self, reading: Reading, measure: Measure, memory: SpamState, shown: str) -> list[Reason]:
         def pull(buckets: Array) -> Array:
-            return self._model.rarity[buckets] * (self._model.weights[buckets] + self._learner.weights[buckets])
+            return self._model.idf[buckets] * (self._model.weights[buckets] + self._learner.weights[buckets])
 
         reasons = [
             wording.reason(SENTENCES[cause].format(count), cause, weight)
             for cause, (weight, count) in self._last.items()
             if weight > 0.2 or cause == "quote"
         ]
-        own_odds = measure.odds + self._last.get("labels", (0, 0))[0]
-        if own_odds > -2 or "quote" in self._last or not reasons:
+        own_logit = measure.logit + self._last.get("labels", (0, 0))[0]
+        if own_logit > -2 or "quote" in self._last or not reasons:
             places = wording.telling_phrases(shown, lambda word: clean(word).folded, RECIPE, pull)
             text = f"Wording common in spam: {wording.quote(shown, places)}." if places else "It reads like spam."
-            reasons.append(wording.reason(text, "wording", measure.odds + ODDS_PER_MARGIN * self._bar, places))
+            reasons.append(wording.reason(text, "wording", measure.logit + LOGIT_PER_MARGIN * self._threshold, places))
         reasons.sort(key=lambda reason: -reason.weight)
         if count := reading.text.disguises:
             text = f"Look-alike, hidden or spaced-out letters disguise it in {count} place{'s' * (count > 1)}."
-            reasons.append(wording.reason(text, "disguises", ODDS_PER_MARGIN * disguise_margin(count)))
+            reasons.append(wording.reason(text, "disguises", LOGIT_PER_MARGIN * disguise_margin(count)))
         learned = self._learner.contributions(reading.annotations or {})
-        return reasons + wording.learned_features(learned, ODDS_PER_MARGIN)
+        return reasons + wording.learned_features(learned, LOGIT_PER_MARGIN)
 
-    def heed(self, memory: Conduct, label: bool) -> None:
+    def heed(self, memory: SpamState, label: bool) -> None:
         memory.suspicion, memory.passed = (1.5, 0) if label else (0.0, memory.passed)
 
     def learn(self, label: Label) -> None:
@@ -157,8 +157,8 @@ class Spam(LearningDetector):
             else:
                 self._labelled[digest] = before
 
-    def _odds(self, texts: Sequence[str], grams: Grams, disguises: Sequence[int]) -> Array:
-        return ODDS_PER_MARGIN * (self._model.judge(texts, grams, disguises) - self._bar)
+    def _logit(self, texts: Sequence[str], grams: Grams, disguises: Sequence[int]) -> Array:
+        return LOGIT_PER_MARGIN * (self._model.judge(texts, grams, disguises) - self._threshold)
 
     def _is_allowed(self, link: str) -> bool:
         return f".{host_of(link)}".endswith(self._allowed)
@@ -170,16 +170,16 @@ class Spam(LearningDetector):
             folded = " ".join(folded.replace(fold(spelled_out(link))[0], "", 1).split())
         return folded
 
-    def _quoted_odds(self, reading: Reading) -> float:
+    def _quoted_logit(self, reading: Reading) -> float:
         quotes = [clean(reading.text.quoted), clean(reading.post.quoted)]
         texts = [self._readable(quote) for quote in quotes]
-        inside, outside = self._odds(texts, hash_texts(texts, RECIPE), [quote.disguises for quote in quotes]).tolist()
+        inside, outside = self._logit(texts, hash_texts(texts, RECIPE), [quote.disguises for quote in quotes]).tolist()
         # Whoever answers spam in their own words is not spreading it.
         if reading.text.words >= 3:
             inside = min(inside - 3, REPLY_QUOTE_CEILING)
         return max(inside if texts[0] else -np.inf, outside - OUTSIDE_QUOTE_DISCOUNT if texts[1] else -np.inf)
 
-    def _behaviour(self, reading: Reading, measure: Measure, memory: Conduct, digest: int) -> float:
+    def _behaviour(self, reading: Reading, measure: Measure, memory: SpamState, digest: int) -> float:
         """Note bursts, repeats and campaigns among the causes. Return the account's rate with this post."""
         now, claimed, rate = reading.now, reading.post.ts, 1.0
         # A date without a time of day says nothing of pace.
@@ -195,7 +195,7 @@ class Spam(LearningDetector):
             # Honest people type fast too, so pace alone tips only a doubtful post.
             self._last["burst"] = min(5 if repeats > 2 else 1.5, 2 * log2(rate / CALM_POSTS)), round(rate)
         if reading.replaces and reading.text.links and self._is_switched(reading):
-            self._last["switched"] = SWITCHED_ODDS, 1
+            self._last["switched"] = SWITCHED_LOGIT, 1
         if reading.earlier_posts < NEW_ACCOUNT_POSTS:
             self._campaign(reading, measure)
         return rate
@@ -224,7 +224,7 @@ class Spam(LearningDetector):
         if for_wording:
             self._last["campaign.wording"] = for_wording, same_wording
         if same_link > 2:
-            self._last["campaign.link"] = min(MOST_FROM_CAMPAIGNS - for_wording, 1.5 * log2(same_link / 2)), same_link
+            self._last["campaign.link"] = min(MAX_FROM_CAMPAIGNS - for_wording, 1.5 * log2(same_link / 2)), same_link
 
 
 SENTENCES = {

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from streamstylo.detectors.profiles import DIMENSIONS
+from streamstylo.detectors.mismatch.profiles import DIMENSIONS
 from streamstylo.features.ngrams import BUCKETS, Array, Grams
 
 ROWS = 16_000
@@ -17,27 +17,25 @@ LEARNING_RATE = 0.2
 DROPPED = 0.3
 
 
-def frequent_rows(rarity: Array) -> tuple[Array, Array]:
+def frequent_rows(idf: Array) -> tuple[Array, Array]:
     """The commonest buckets, and for every bucket its row in the projection (0 for none)."""
-    frequent = np.argsort(rarity, kind="stable")[:ROWS]
+    frequent = np.argsort(idf, kind="stable")[:ROWS]
     rows = np.zeros(BUCKETS, np.uint16)
     rows[frequent] = np.arange(1, ROWS + 1)
     return frequent, rows
 
 
-def fit_projection(grams: Grams, rarity: Array, platforms: Sequence[Sequence[Array]]) -> Array:
+def fit_projection(grams: Grams, idf: Array, platforms: Sequence[Sequence[Array]]) -> Array:
     """`platforms` lists, for each source, each author's posts in order, as rows of `grams`.
 
     Each step asks which of a platform's authors wrote a few later or earlier posts (InfoNCE), and follows the
     gradient by AdaGrad. Authors of one platform share its topics and markup, so those do not help.
     """
     rng = np.random.default_rng(0)
-    frequent, _ = frequent_rows(rarity)
+    frequent, _ = frequent_rows(idf)
     counts = sparse.csr_array((np.ones(len(grams.buckets), np.float32), *grams), (len(grams.bounds) - 1, BUCKETS))
     counts, sizes = counts[:, frequent], (np.diff(grams.bounds)[:, None] ** 0.25).astype(np.float32)
-    weights = (
-        rng.standard_normal((ROWS, DIMENSIONS), np.float32) * (rarity[frequent] / rarity[frequent].mean())[:, None]
-    )
+    weights = rng.standard_normal((ROWS, DIMENSIONS), np.float32) * (idf[frequent] / idf[frequent].mean())[:, None]
     squares = np.full((ROWS, 1), 1e-9, np.float32)
     chances = np.array([len(authors) ** 0.7 for authors in platforms])
     for platform in rng.choice(len(platforms), STEPS, p=chances / chances.sum()):
@@ -71,8 +69,10 @@ def _gradient(sums: Array, sizes: Array) -> Array:
     posts = _unit(sums)
     episodes = (posts[0] * sizes).reshape(-1, KNOWN + NEW, DIMENSIONS)
     known, new = _unit(episodes[:, :KNOWN].sum(axis=1)), _unit(episodes[:, KNOWN:].sum(axis=1))
-    odds = np.exp(SHARPNESS * new[0] @ known[0].T)
-    errors = odds / odds.sum(axis=1, keepdims=True) + odds / odds.sum(axis=0) - 2 * np.eye(len(odds), dtype=np.float32)
-    errors *= SHARPNESS / len(odds)
+    logit = np.exp(SHARPNESS * new[0] @ known[0].T)
+    errors = (
+        logit / logit.sum(axis=1, keepdims=True) + logit / logit.sum(axis=0) - 2 * np.eye(len(logit), dtype=np.float32)
+    )
+    errors *= SHARPNESS / len(logit)
     halves = np.stack([_through_unit(errors.T @ new[0], *known), _through_unit(errors @ known[0], *new)], axis=1)
     return _through_unit(np.repeat(halves, [KNOWN, NEW], axis=1).reshape(-1, DIMENSIONS) * sizes, *posts)

@@ -5,15 +5,15 @@ from math import sqrt
 from statistics import fmean, pvariance
 from typing import TYPE_CHECKING
 
-from streamstylo.detectors.wording import reason
+from streamstylo.detectors.reasons import reason
 from streamstylo.features.catalog import explain, extract, habits, value_of
 from streamstylo.results import Reason
 
 if TYPE_CHECKING:
     from streamstylo.text.document import Document
 
-MOST_HABITS = 3
-LEAST_T = 2.0
+MAX_HABITS = 3
+MIN_T = 2.0
 POST_CHARS = 1000
 WORDS = "words in a post"
 
@@ -29,7 +29,7 @@ def habit_changes(before: Sequence[str], after: Sequence[str]) -> list[Reason]:
             floor = pvariance(was + now) / 4
             t = gap / sqrt((pvariance(was) + floor) / len(was) + (pvariance(now) + floor) / len(now))
             found.append((t, name, fmean(was), fmean(now)))
-    return [_change(*change) for change in sorted(found, reverse=True)[:MOST_HABITS] if change[0] >= LEAST_T]
+    return [_change(*change) for change in sorted(found, reverse=True)[:MAX_HABITS] if change[0] >= MIN_T]
 
 
 def annotation_changes(before: "Document", after: "Document") -> list[Reason]:
@@ -44,7 +44,7 @@ def annotation_changes(before: "Document", after: "Document") -> list[Reason]:
             if was is not None and now is not None and was != now and all(sizes):
                 pooled = (was * sizes[0] + now * sizes[1]) / sum(sizes) / unit
                 found.append((abs(was - now) / unit / sqrt(pooled / sizes[0] + pooled / sizes[1]), name, was, now))
-        reasons += [_change(*change) for change in sorted(found, reverse=True)[:1] if change[0] >= LEAST_T]
+        reasons += [_change(*change) for change in sorted(found, reverse=True)[:1] if change[0] >= MIN_T]
     return reasons
 
 

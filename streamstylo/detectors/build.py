@@ -6,9 +6,9 @@ from collections.abc import Collection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from streamstylo.detectors import encoder
 from streamstylo.detectors.bundle import MANIFEST, Bundle
 from streamstylo.errors import UserError
+from streamstylo.text import encoder
 from streamstylo.training.corpora import Corpora
 
 log = logging.getLogger(__name__)
@@ -55,21 +55,21 @@ def build_bundle(
 def _train(part: str, tasks: Corpora, bundle: Bundle, encoder_steps: int) -> None:
     """Each part imports only its own libraries."""
     if part == "spam":
-        from streamstylo.training.spam import train_spam
+        from streamstylo.detectors.spam.training import train_spam
 
         other = tasks["generated"] + tasks["translated"] + tasks["verification"]
         train_spam(tasks["spam"], tasks["accounts"], other, bundle)
     elif part == "prose":
-        from streamstylo.training.prose import train_prose
+        from streamstylo.detectors.machine_text.training import train_prose
 
         train_prose(tasks, bundle)
     elif part == "mismatch":
-        from streamstylo.training.mismatch import train_mismatch
+        from streamstylo.detectors.mismatch.training import train_mismatch
 
         train_mismatch(tasks["accounts"], bundle)
     else:
         try:
-            from streamstylo.training.encoder import BASE, train_encoder
+            from streamstylo.detectors.machine_text.encoder_training import BASE, train_encoder
         except ModuleNotFoundError as error:
             raise UserError(f'Training the encoder needs {error.name}: pip install ".[train]" in a clone.') from None
         train_encoder(tasks, encoder_steps, bundle.folder)

@@ -12,7 +12,7 @@ from onnxruntime.quantization import quantize_dynamic
 from tokenizers import Tokenizer
 from transformers import AutoModel, AutoTokenizer
 
-from streamstylo.detectors.encoder import CLASSES, LANGUAGE, MODEL_FILE, TOKENIZER_FILE, encode
+from streamstylo.text.encoder import CLASSES, LANGUAGE, MODEL_FILE, TOKENIZER_FILE, encode
 from streamstylo.training.augmenting import excerpt, names_in, swap_names
 from streamstylo.training.corpora import Example
 
@@ -22,8 +22,8 @@ BASE = "intfloat/e5-small-v2"
 LAYERS = 6
 BATCH = 32
 LEARNING_RATE = 1.5e-4
-LEAST_WORDS = 8
-MOST_TOKENS = 80
+MIN_WORDS = 8
+MAX_TOKENS = 80
 # The share of the batches that each task and label gets.
 SHARES = {("generated", 0): 18, ("generated", 1): 29, ("translated", 0): 12, ("translated", 1): 26, ("accounts", 0): 15}
 
@@ -88,7 +88,7 @@ def _batches(tasks: dict[str, list[Example]], tokenizer: Tokenizer, steps: int) 
         pool = [
             e
             for e in tasks[task]
-            if e.label == label and e.lang == LANGUAGE and not e.held_back and e.text.words >= LEAST_WORDS
+            if e.label == label and e.lang == LANGUAGE and not e.held_back and e.text.words >= MIN_WORDS
         ]
         sizes, copies = Counter(e.source for e in pool), Counter(e.group for e in pool)
         # Small sources and long posts come first; each is drawn once before any is drawn again.
@@ -100,7 +100,7 @@ def _batches(tasks: dict[str, list[Example]], tokenizer: Tokenizer, steps: int) 
     rng.shuffle(drawn)
     names = names_in(text for text, _ in drawn)
     samples = [
-        (*encode(tokenizer, swap_names(excerpt(text, rng.randint(24, 60), rng), names, rng), MOST_TOKENS), kind)
+        (*encode(tokenizer, swap_names(excerpt(text, rng.randint(24, 60), rng), names, rng), MAX_TOKENS), kind)
         for text, kind in drawn[: steps * BATCH]
     ]
     for start in range(0, len(samples), 16 * BATCH):

@@ -13,10 +13,10 @@ from streamstylo.results import Sighting
 
 WINDOW_SECONDS = 3600
 GENERATION = 25_000  # fingerprints; two generations are kept
-MOST_ACCOUNTS = 64
-MOST_LINKS = 3
+MAX_ACCOUNTS = 64
+MAX_LINKS = 3
 BANDS = 4
-LEAST_RARE_GRAMS = 40
+MIN_RARE_GRAMS = 40
 TRACKING = re.compile(r"#.*|[?&](?!(?:v|id|p)=)[^&#]*")
 
 
@@ -35,7 +35,7 @@ class Campaigns(Struct):
                 accounts = self.newer[fingerprint] = self.older.pop(fingerprint, {})
             accounts.pop(sighting.account, None)
             accounts[sighting.account] = sighting.time
-            if len(accounts) > MOST_ACCOUNTS:
+            if len(accounts) > MAX_ACCOUNTS:
                 del accounts[next(iter(accounts))]
 
     def others(self, sighting: Sighting) -> tuple[int, int]:
@@ -53,7 +53,7 @@ class Campaigns(Struct):
 
 def fingerprints(buckets: Array, rare: Array, links: Iterable[str]) -> list[int]:
     """`rare` tells which buckets are too uncommon for unrelated posts to share by chance."""
-    pages = [TRACKING.sub("", link).rstrip("/").lower() for link in list(links)[:MOST_LINKS]]
+    pages = [TRACKING.sub("", link).rstrip("/").lower() for link in list(links)[:MAX_LINKS]]
     return _bands(buckets, rare).tolist() + [xxh3_64_intdigest(page.encode()) >> 1 | 1 for page in pages]
 
 
@@ -68,4 +68,4 @@ def _bands(buckets: Array, rare: Array) -> Array:
             mixed = np.int64((np.uint64(bucket) * MULTIPLIER) >> np.uint64(34))
             minima[mixed % len(minima)] = min(minima[mixed % len(minima)], mixed)
     bands = minima[::2] << 32 | minima[1::2] << 1
-    return bands if count >= LEAST_RARE_GRAMS else bands[:0]
+    return bands if count >= MIN_RARE_GRAMS else bands[:0]

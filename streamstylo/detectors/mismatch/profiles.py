@@ -17,10 +17,10 @@ from numba import njit
 from streamstylo.features.ngrams import Array, Recipe
 
 RECIPE = Recipe(chars=4, words=2, shapes=5)
-MOST_CHARS = 600
+MAX_CHARS = 600
 SLOTS = 6144
 DIMENSIONS = 64
-SEATS = 32
+COHORT_SLOTS = 32
 FADE_POSTS, FADE = 80, 0.75
 # One or two odd posts, such as a pasted text, are common among honest people, so short runs count for less.
 RUN_PRIORS = np.array([-7, -4.5, -2.5, -1, 0], np.float32)
@@ -31,34 +31,34 @@ SOFTENED = np.sign(_COUNTS) * np.abs(_COUNTS) ** np.float32(0.6)
 SQUARED = SOFTENED**2
 STRENGTHS = np.array([1, 2, 3, 4, -1, -2, -3, -4], np.int32)
 IN_ORDER = np.arange(SLOTS, dtype=np.uint16)
-SEAT_SCALE = 6.9  # the largest softened count just fits a byte
-SEATED = np.rint(SOFTENED * SEAT_SCALE).astype(np.int8)
+COHORT_SCALE = 6.9  # the largest softened count just fits a byte
+COHORT_COUNTS = np.rint(SOFTENED * COHORT_SCALE).astype(np.int8)
 
 # What one post's comparison with one state of the profile measures.
-SIZE, SIZE_SQUARED, WORDS_Z, MANNER_Z, WORDS_GAP, MANNER_GAP, WORDS_LIKE, MANNER_LIKE = range(8)
-WORDS_LEAD, MANNER_LEAD, WORDS_SPREAD, WORDS_GAIN, MANNER_GAIN, MEASURES = range(8, 14)
+SIZE, SIZE_SQUARED, WORDS_Z, STYLE_Z, WORDS_GAP, STYLE_GAP, WORDS_LIKE, STYLE_LIKE = range(8)
+WORDS_LEAD, STYLE_LEAD, WORDS_SPREAD, WORDS_GAIN, STYLE_GAIN, MEASURES = range(8, 14)
 HABITUAL = WORDS_LEAD  # the measures before this one are also averaged over the owner's posts
 
 # A waiting post: its manner, its own measures, sums of the measures of the posts from it on, and then these.
 OWN = DIMENSIONS
 SUMS = OWN + HABITUAL
-WEIGHT, CODES, ODDS, POST_NUMBERS = range(SUMS + MEASURES, SUMS + MEASURES + 4)
+WEIGHT, CODES, LOGIT, POST_STATS = range(SUMS + MEASURES, SUMS + MEASURES + 4)
 
 # A profile's numbers: its manner, the owner's usual measures, and then these.
 USUAL = DIMENSIONS
-POSTS, MASS, MANNER_WEIGHT, USUAL_WEIGHT, TYPICAL, NUMBERS = range(USUAL + HABITUAL, USUAL + HABITUAL + 6)
+POSTS, MASS, STYLE_WEIGHT, USUAL_WEIGHT, TYPICAL, STATS = range(USUAL + HABITUAL, USUAL + HABITUAL + 6)
 
 CONTEXT = MEASURES + HABITUAL
 FEATURES = CONTEXT + 14
 
 # A seat's numbers: the unit manner, then these. An empty seat's scale is 0.
-SCALE, SEAT_MASS, SEAT_TYPICAL, SEAT_NUMBERS = range(DIMENSIONS, DIMENSIONS + 4)
+SCALE, COHORT_MASS, COHORT_TYPICAL, COHORT_STATS = range(DIMENSIONS, DIMENSIONS + 4)
 
 
-def bucket_codes(rarity: Array) -> Array:
+def bucket_codes(idf: Array) -> Array:
     """For each bucket, its slot in a sketch, its sign and a strength of 1 to 4, in 16 bits."""
-    buckets = np.arange(len(rarity))
-    strength = np.clip(np.ceil(rarity / 2.5), 1, 4).astype(np.int64)
+    buckets = np.arange(len(idf))
+    strength = np.clip(np.ceil(idf / 2.5), 1, 4).astype(np.int64)
     return ((buckets >> 1) % SLOTS << 3 | (buckets & 1) << 2 | strength - 1).astype(np.uint16)
 
 
@@ -126,11 +126,11 @@ def project(buckets: Array, bounds: Array, places: Array, projection: Array) -> 
 
 
 @njit(cache=True, fastmath=True)
-def describe(codes: Array, manner: Array, post: Array) -> None:
+def describe(codes: Array, style_embedding: Array, post: Array) -> None:
     """Fill in what a post's row holds before any comparison."""
-    scale = np.float32(len(codes) ** 0.25 / _length(manner))
+    scale = np.float32(len(codes) ** 0.25 / _length(style_embedding))
     for n in range(DIMENSIONS):
-        post[n] = manner[n] * scale
+        post[n] = style_embedding[n] * scale
     post[CODES] = len(codes)
 
 
@@ -157,44 +157,51 @@ def _summary(likes: Array, count: int, least_spread: float) -> tuple[float, floa
 @njit(cache=True, fastmath=True)
 def compare(
     codes: Array,
-    manner: Array,
+    style_embedding: Array,
     sketch: Array,
-    numbers: Array,
+    stats: Array,
     waiting_codes: Array,
     waiting: Array,
     cohort: Array,
-    seats: Array,
-    own_seat: int,
+    cohort_slots: Array,
+    own_slot: int,
     network: Array,
 ) -> tuple[float, Array, Array]:
     """Change nothing. Return the account's log-odds, the waiting posts with this one added, and their features."""
     points = len(waiting) + 1
-    posts, features = np.zeros((points, POST_NUMBERS), np.float32), np.zeros((points, FEATURES), np.float32)
+    posts, features = np.zeros((points, POST_STATS), np.float32), np.zeros((points, FEATURES), np.float32)
     for point in range(points - 1):
-        for n in range(POST_NUMBERS):
+        for n in range(POST_STATS):
             posts[point, n] = waiting[point, n]
     post = posts[points - 1]
-    describe(codes, manner, post)
+    describe(codes, style_embedding, post)
 
     slots, strengths, norm = np.empty(len(codes), np.uint16), np.empty(len(codes), np.float32), np.float32(1e-3)
     for n in range(len(codes)):
         slots[n], strengths[n] = _slot(codes[n]), _strength(codes[n])
         norm += strengths[n] * strengths[n]
-    others = np.zeros(SEATS, np.float32)
+    others = np.zeros(COHORT_SLOTS, np.float32)
     _add_rows(others, cohort, slots, strengths)
     norm, length = np.sqrt(norm), _length(post)
-    manners = np.zeros(SEATS, np.float32)
-    count, mass, typical, common_manner = 0, 0.0, 0.0, 0.0
-    for seat in range(SEATS):
-        if seats[seat, SCALE] > 0 and seat != own_seat:
-            others[count], manners[count] = others[seat] * seats[seat, SCALE] / norm, _dot(post, seats[seat]) / length
-            count, mass, typical = count + 1, mass + seats[seat, SEAT_MASS], typical + seats[seat, SEAT_TYPICAL]
-            common_manner += _dot(numbers, seats[seat])
+    style_embeddings = np.zeros(COHORT_SLOTS, np.float32)
+    count, mass, typical, common_style = 0, 0.0, 0.0, 0.0
+    for cohort_slot in range(COHORT_SLOTS):
+        if cohort_slots[cohort_slot, SCALE] > 0 and cohort_slot != own_slot:
+            others[count], style_embeddings[count] = (
+                others[cohort_slot] * cohort_slots[cohort_slot, SCALE] / norm,
+                _dot(post, cohort_slots[cohort_slot]) / length,
+            )
+            count, mass, typical = (
+                count + 1,
+                mass + cohort_slots[cohort_slot, COHORT_MASS],
+                typical + cohort_slots[cohort_slot, COHORT_TYPICAL],
+            )
+            common_style += _dot(stats, cohort_slots[cohort_slot])
     words_mean, words_spread, words_best = _summary(others, count, 0.02)
-    manner_mean, manner_spread, manner_best = _summary(manners, count, 0.1)
+    style_embedding_mean, style_embedding_spread, style_embedding_best = _summary(style_embeddings, count, 0.1)
 
     # The profile as it stood before each point, from the oldest on.
-    then_sketch, then = sketch.copy(), numbers.copy()
+    then_sketch, then = sketch.copy(), stats.copy()
     measures, start = np.zeros((points, MEASURES), np.float32), 0
     for point in range(points):
         like = np.float32(0)
@@ -203,16 +210,16 @@ def compare(
         m, f, own_length = measures[point], features[point, CONTEXT:], _length(then)
         m[SIZE] = np.log(len(codes) + 1) - 5.5
         m[SIZE_SQUARED] = m[SIZE] ** 2
-        m[WORDS_LIKE], m[MANNER_LIKE] = like / norm / np.sqrt(then[MASS] + 1), _dot(post, then) / length / own_length
-        f[0], f[1], f[2] = np.log(then[POSTS] + 1), np.log(then[MASS] + 1), own_length / (then[MANNER_WEIGHT] + 1e-3)
+        m[WORDS_LIKE], m[STYLE_LIKE] = like / norm / np.sqrt(then[MASS] + 1), _dot(post, then) / length / own_length
+        f[0], f[1], f[2] = np.log(then[POSTS] + 1), np.log(then[MASS] + 1), own_length / (then[STYLE_WEIGHT] + 1e-3)
         f[3], f[4] = 1 / (1 + count), np.log(points - point)
         if count >= 2:
-            m[WORDS_GAP], m[MANNER_GAP] = m[WORDS_LIKE] - words_mean, m[MANNER_LIKE] - manner_mean
-            m[WORDS_Z], m[MANNER_Z] = m[WORDS_GAP] / words_spread, m[MANNER_GAP] / manner_spread
-            m[WORDS_LEAD], m[MANNER_LEAD] = m[WORDS_LIKE] - words_best, m[MANNER_LIKE] - manner_best
+            m[WORDS_GAP], m[STYLE_GAP] = m[WORDS_LIKE] - words_mean, m[STYLE_LIKE] - style_embedding_mean
+            m[WORDS_Z], m[STYLE_Z] = m[WORDS_GAP] / words_spread, m[STYLE_GAP] / style_embedding_spread
+            m[WORDS_LEAD], m[STYLE_LEAD] = m[WORDS_LIKE] - words_best, m[STYLE_LIKE] - style_embedding_best
             m[WORDS_SPREAD] = words_spread
             f[5], f[6], f[7] = f[1] - mass / count, then[TYPICAL] - typical / count, then[TYPICAL]
-            f[8] = common_manner / count / _length(numbers)
+            f[8] = common_style / count / _length(stats)
         together = np.zeros(DIMENSIONS, np.float32)
         for later in range(point, points):
             for n in range(DIMENSIONS):
@@ -225,84 +232,90 @@ def compare(
             absorb(waiting_codes[start:end], posts[point], then_sketch, then)
             start = end
 
-    odds = 0.0
+    logit = 0.0
     for n in range(HABITUAL):
         post[OWN + n] = measures[points - 1, n]
     for point in range(points):
         m, f, row = measures[point], features[point], posts[point]
         # How much more like the account this post becomes if the posts since the point are the owner's.
-        m[WORDS_GAIN], m[MANNER_GAIN] = post[OWN + WORDS_LIKE] - m[WORDS_LIKE], post[OWN + MANNER_LIKE] - m[MANNER_LIKE]
+        m[WORDS_GAIN], m[STYLE_GAIN] = post[OWN + WORDS_LIKE] - m[WORDS_LIKE], post[OWN + STYLE_LIKE] - m[STYLE_LIKE]
         row[WEIGHT] += length
         for n in range(MEASURES):
             row[SUMS + n] += length * m[n]
             f[n] = row[SUMS + n] / row[WEIGHT]
         f[CONTEXT + 11], f[CONTEXT + 12] = np.log(row[WEIGHT]), abs(f[SIZE] - f[MEASURES + SIZE])
         f[CONTEXT + 13] = row[OWN + WORDS_Z]
-        row[ODDS] = min(30.0, _run(network, f)) + RUN_PRIORS[min(points - point, len(RUN_PRIORS)) - 1]
-        odds += np.exp(row[ODDS])
-    return np.log(odds + 1e-12), posts, features
+        row[LOGIT] = min(30.0, _run(network, f)) + RUN_PRIORS[min(points - point, len(RUN_PRIORS)) - 1]
+        logit += np.exp(row[LOGIT])
+    return np.log(logit + 1e-12), posts, features
 
 
 @njit(cache=True, fastmath=True)
-def absorb(codes: Array, post: Array, sketch: Array, numbers: Array) -> None:
+def absorb(codes: Array, post: Array, sketch: Array, stats: Array) -> None:
     """Make a post part of the profile."""
     mass = np.float32(0)
     for code in codes:
         before = np.int64(sketch[_slot(code)])
         sketch[_slot(code)] = after = min(127, max(-127, before + _strength(code)))
         mass += SQUARED[np.uint8(after)] - SQUARED[np.uint8(before)]
-    numbers[MASS] = max(0, numbers[MASS] + mass)
+    stats[MASS] = max(0, stats[MASS] + mass)
     for n in range(DIMENSIONS):
-        numbers[n] += post[n]
-    numbers[MANNER_WEIGHT] += _length(post)
-    numbers[POSTS] += 1
+        stats[n] += post[n]
+    stats[STYLE_WEIGHT] += _length(post)
+    stats[POSTS] += 1
     if post[WEIGHT]:  # the posts that found a profile were compared with nothing
-        numbers[USUAL_WEIGHT] = 0.95 * numbers[USUAL_WEIGHT] + 1
+        stats[USUAL_WEIGHT] = 0.95 * stats[USUAL_WEIGHT] + 1
         for n in range(HABITUAL):
-            numbers[USUAL + n] += (post[OWN + n] - numbers[USUAL + n]) / numbers[USUAL_WEIGHT]
+            stats[USUAL + n] += (post[OWN + n] - stats[USUAL + n]) / stats[USUAL_WEIGHT]
 
 
 @njit(cache=True)
 def advance(
-    codes: Array, waiting_codes: Array, posts: Array, sketch: Array, numbers: Array, least: int, most: int, keep: bool
+    codes: Array, waiting_codes: Array, posts: Array, sketch: Array, stats: Array, least: int, most: int, keep: bool
 ) -> tuple[Array, Array]:
     """The codes and rows that go on waiting. The oldest leave once they are above suspicion, or have waited longest."""
     waiting_codes = np.concatenate((waiting_codes, codes))
     first = start = 0
-    while len(posts) - first > most or (len(posts) - first > least and posts[first, ODDS] < CLEARED):
+    while len(posts) - first > most or (len(posts) - first > least and posts[first, LOGIT] < CLEARED):
         end = start + int(posts[first, CODES])
         if keep:
-            absorb(waiting_codes[start:end], posts[first], sketch, numbers)
+            absorb(waiting_codes[start:end], posts[first], sketch, stats)
         first, start = first + 1, end
-    if numbers[POSTS] >= FADE_POSTS:
-        _fade(sketch, numbers, len(codes))
+    if stats[POSTS] >= FADE_POSTS:
+        _fade(sketch, stats, len(codes))
     return waiting_codes[start:], posts[first:]
 
 
 @njit(cache=True)
-def _fade(sketch: Array, numbers: Array, salt: int) -> None:
-    numbers[MASS] = 0
+def _fade(sketch: Array, stats: Array, salt: int) -> None:
+    stats[MASS] = 0
     for slot in range(SLOTS):
         # Rounded up or down by turns, or a count of 1 would either stay for ever or go at once.
         sketch[slot] = np.floor(sketch[slot] * FADE + (slot + salt) % 4 / 4)
-        numbers[MASS] += SQUARED[np.uint8(sketch[slot])]
+        stats[MASS] += SQUARED[np.uint8(sketch[slot])]
     for n in range(DIMENSIONS):
-        numbers[n] *= FADE
-    numbers[MANNER_WEIGHT] *= FADE
-    numbers[POSTS] *= FADE
+        stats[n] *= FADE
+    stats[STYLE_WEIGHT] *= FADE
+    stats[POSTS] *= FADE
 
 
 @njit(cache=True, fastmath=True)
-def take_seat(sketch: Array, numbers: Array, cohort: Array, seats: Array, seat: int) -> None:
+def join_cohort(sketch: Array, stats: Array, cohort: Array, cohort_slots: Array, cohort_slot: int) -> None:
     """Copy a profile into the cohort, and note how like the others it is."""
-    likes, values = np.zeros(SEATS, np.float32), np.empty(SLOTS, np.float32)
+    likes, values = np.zeros(COHORT_SLOTS, np.float32), np.empty(SLOTS, np.float32)
     for slot in range(SLOTS):
-        values[slot], cohort[slot, np.uint64(seat)] = SOFTENED[np.uint8(sketch[slot])], SEATED[np.uint8(sketch[slot])]
+        values[slot], cohort[slot, np.uint64(cohort_slot)] = (
+            SOFTENED[np.uint8(sketch[slot])],
+            COHORT_COUNTS[np.uint8(sketch[slot])],
+        )
     _add_rows(likes, cohort, IN_ORDER, values)
-    norm, length = np.sqrt(numbers[MASS] + 1), np.sqrt(_dot(numbers, numbers)) + 1e-3
-    seats[seat, SCALE] = 0
-    numbers[TYPICAL] = (likes * seats[:, SCALE]).sum() / norm / max(1, (seats[:, SCALE] > 0).sum())
+    norm, length = np.sqrt(stats[MASS] + 1), np.sqrt(_dot(stats, stats)) + 1e-3
+    cohort_slots[cohort_slot, SCALE] = 0
+    stats[TYPICAL] = (likes * cohort_slots[:, SCALE]).sum() / norm / max(1, (cohort_slots[:, SCALE] > 0).sum())
     for n in range(DIMENSIONS):
-        seats[seat, n] = numbers[n] / length
-    seats[seat, SCALE], seats[seat, SEAT_MASS] = 1 / (norm * SEAT_SCALE), np.log(numbers[MASS] + 1)
-    seats[seat, SEAT_TYPICAL] = numbers[TYPICAL]
+        cohort_slots[cohort_slot, n] = stats[n] / length
+    cohort_slots[cohort_slot, SCALE], cohort_slots[cohort_slot, COHORT_MASS] = (
+        1 / (norm * COHORT_SCALE),
+        np.log(stats[MASS] + 1),
+    )
+    cohort_slots[cohort_slot, COHORT_TYPICAL] = stats[TYPICAL]

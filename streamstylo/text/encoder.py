@@ -11,10 +11,10 @@ if TYPE_CHECKING:
 CLASSES = ("human", "generated", "translated")
 LANGUAGE = "en"
 MODEL_FILE, TOKENIZER_FILE = "encoder.onnx", "encoder-tokenizer.json"
-MOST_TOKENS = 96
+MAX_TOKENS = 96
 
 
-def encode(tokenizer: "Tokenizer", prose: str, most_tokens: int = MOST_TOKENS) -> tuple[list[int], list[int]]:
+def encode(tokenizer: "Tokenizer", prose: str, most_tokens: int = MAX_TOKENS) -> tuple[list[int], list[int]]:
     """Token ids, and for each whether it starts with a capital, which the vocabulary alone would lose."""
     # The last mark is dropped: whether a text stops mid-sentence says more of its corpus than of its writer.
     prose = prose[: 8 * most_tokens].rstrip(".!? ")

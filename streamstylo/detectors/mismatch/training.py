@@ -13,22 +13,30 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
 from sklearn.neural_network import MLPClassifier
 
-from streamstylo.detectors import profiles
 from streamstylo.detectors.bundle import Bundle
-from streamstylo.detectors.mismatch import LEAST_POSTS
-from streamstylo.detectors.profiles import FEATURES, SEATS
-from streamstylo.detectors.tracking import FOUNDING_POSTS, LEAST_WAITING, MOST_WAITING, Cohort, Profile, Sample, Tracker
+from streamstylo.detectors.mismatch import profiles
+from streamstylo.detectors.mismatch.detector import MIN_POSTS
+from streamstylo.detectors.mismatch.profiles import COHORT_SLOTS, FEATURES
+from streamstylo.detectors.mismatch.projection import fit_projection, frequent_rows
+from streamstylo.detectors.mismatch.tracking import (
+    FOUNDING_POSTS,
+    MAX_WAITING,
+    MIN_WAITING,
+    Cohort,
+    Profile,
+    Sample,
+    Tracker,
+)
 from streamstylo.errors import UserError
 from streamstylo.features.ngrams import Array, hash_texts
 from streamstylo.training.corpora import Example
-from streamstylo.training.linear import fit_rarity
-from streamstylo.training.projection import fit_projection, frequent_rows
+from streamstylo.training.linear import fit_idf
 
 log = logging.getLogger(__name__)
 
 FALSE_ACCOUNTS = 0.012  # the share of honest accounts that may be flagged within their first 80 posts
-HONEST_POSTS, INTRUDER_POSTS, LEAST_TIMELINE = 80, 10, 35
-LEAST_ACCOUNTS = 40
+HONEST_POSTS, INTRUDER_POSTS, MIN_TIMELINE = 80, 10, 35
+MIN_ACCOUNTS = 40
 HIDDEN = 32
 
 
@@ -50,22 +58,22 @@ class Replay(NamedTuple):
 
 def train_mismatch(examples: list[Example], bundle: Bundle) -> None:
     examples = [example for example in examples if example.text.authored]
-    grams = hash_texts([example.text.authored[: profiles.MOST_CHARS] for example in examples], profiles.RECIPE)
-    rarity = fit_rarity(grams)
+    grams = hash_texts([example.text.authored[: profiles.MAX_CHARS] for example in examples], profiles.RECIPE)
+    idf = fit_idf(grams)
     by_account = defaultdict(list)
     for n, example in enumerate(examples):
         by_account[example.account].append(n)
-    timelines = [np.array(rows) for rows in by_account.values() if len(rows) >= LEAST_TIMELINE]
-    if len(timelines) < LEAST_ACCOUNTS or not any(examples[rows[0]].held_back for rows in timelines):
-        raise UserError(f"Training mismatch needs {LEAST_ACCOUNTS} or more accounts of {LEAST_TIMELINE} posts each.")
+    timelines = [np.array(rows) for rows in by_account.values() if len(rows) >= MIN_TIMELINE]
+    if len(timelines) < MIN_ACCOUNTS or not any(examples[rows[0]].held_back for rows in timelines):
+        raise UserError(f"Training mismatch needs {MIN_ACCOUNTS} or more accounts of {MIN_TIMELINE} posts each.")
 
     def fit(timelines: list[Array]) -> Array:
         platforms = defaultdict(list)
         for rows in timelines:
             platforms[examples[rows[0]].source].append(rows)
-        return fit_projection(grams, rarity, list(platforms.values()))
+        return fit_projection(grams, idf, list(platforms.values()))
 
-    arrays = {"codes": profiles.bucket_codes(rarity), "rows": frequent_rows(rarity)[1]}
+    arrays = {"codes": profiles.bucket_codes(idf), "rows": frequent_rows(idf)[1]}
     arrays["network"] = np.zeros((FEATURES + 2, 1), np.float32)
     # The network must see authors that the projection has not, so each half is projected by the other's.
     halves = []
@@ -80,10 +88,10 @@ def train_mismatch(examples: list[Example], bundle: Bundle) -> None:
 def _fit_and_calibrate(tracker: Tracker, halves: list[list[Author]]) -> Array:
     rng = Random(0)
     fitted = [[author for author in half if not author.held_back] for half in halves]
-    tracker.least_waiting = MOST_WAITING
+    tracker.least_waiting = MAX_WAITING
     platforms = [platform for _ in range(3) for platform in _platforms(fitted, rng)]
     tracker.network = _fit_network(_replay(tracker, platforms, rng, spliced=0.9))
-    tracker.least_waiting = LEAST_WAITING
+    tracker.least_waiting = MIN_WAITING
 
     honest = _replay(tracker, _platforms(halves, rng, varied=False), rng, spliced=0)
     peaks = np.full(honest.timeline.max() + 1, -np.inf)
@@ -121,7 +129,7 @@ def _replay(tracker: Tracker, platforms: Iterable[list[Author]], rng: Random, sp
             posts = [(post, 0) for post in author.posts[: HONEST_POSTS * (2 if rng.random() < 0.3 * spliced else 1)]]
             if stolen := bool(strangers) and rng.random() < spliced:
                 other = authors[rng.choice(strangers)].posts
-                start, cut = rng.randrange(len(other) - INTRUDER_POSTS), rng.randint(LEAST_POSTS, len(posts))
+                start, cut = rng.randrange(len(other) - INTRUDER_POSTS), rng.randint(MIN_POSTS, len(posts))
                 posts[cut:] = [(other[start + n], n + 1) for n in range(INTRUDER_POSTS)]
             number, joined = number + 1, rng.randrange(spread)
             stream += [(joined + n, number, stolen, *post) for n, post in enumerate(posts)]
@@ -134,13 +142,13 @@ def _replay(tracker: Tracker, platforms: Iterable[list[Author]], rng: Random, sp
                 if len(founding[timeline]) == FOUNDING_POSTS:
                     known[timeline] = tracker.found(founding[timeline])
                 continue
-            profile, seat = known[timeline], timeline * 2654435761 % 1021 % SEATS
-            comparison = tracker.compare(sample, profile, cohort, seat)
-            if profile.posts >= LEAST_POSTS:
+            profile, cohort_slot = known[timeline], timeline * 2654435761 % 1021 % COHORT_SLOTS
+            comparison = tracker.compare(sample, profile, cohort, cohort_slot)
+            if profile.posts >= MIN_POSTS:
                 features.append(comparison.features[-intruded:][:1] if intruded else comparison.features)
                 rows.append((comparison.margin, intruded, timeline, stolen))
             tracker.follow(sample, comparison, profile, alarm=False, learn=True)
-            tracker.seat(profile, cohort, seat)
+            tracker.cohort_slot(profile, cohort, cohort_slot)
     return Replay(features, *map(np.array, zip(*rows, strict=True)))
 
 
@@ -152,8 +160,8 @@ def _fit_network(replay: Replay) -> Array:
     )
     draws = np.random.default_rng(0).random(len(others))
     first = _fit_units(changes, others[draws < 0.05])
-    odds = _run(first, others)
-    second = _fit_units(changes, others[draws < np.maximum(0.02, np.exp(0.7 * (odds - np.quantile(odds, 0.97))))])
+    logit = _run(first, others)
+    second = _fit_units(changes, others[draws < np.maximum(0.02, np.exp(0.7 * (logit - np.quantile(logit, 0.97))))])
     network = np.vstack([first, second, np.zeros(FEATURES + 2)]).astype(np.float32)
     network[:, -1] *= 0.6
     # The last unit is always on. It holds a first guess at the bar, which also decides which posts wait.

@@ -12,7 +12,7 @@ from streamstylo.features.passages import may_have_passage, strongest_passages
 
 RECIPE = Recipe(chars=5, words=2)
 PADDABLE_CHARS = 70
-LEAST_PASSAGE = 0.3  # a passage that is merely doubtful says less than the whole text
+MIN_PASSAGE = 0.3  # a passage that is merely doubtful says less than the whole text
 
 
 def passage_discount(chars: int) -> float:
@@ -24,22 +24,22 @@ def disguise_margin(disguises: ArrayLike) -> Any:
     return 0.25 * np.minimum(disguises, 2)
 
 
-class AdvertModel(NamedTuple):
+class SpamModel(NamedTuple):
     """Margins are an SVM's: training texts lie about -1 and 1."""
 
-    rarity: Array
+    idf: Array
     weights: Array
     bias: float
 
     def margins(self, grams: Grams) -> Array:
-        return weigh(*grams, self.rarity, self.weights) + self.bias
+        return weigh(*grams, self.idf, self.weights) + self.bias
 
     def passages(self, texts: Sequence[str], least: float) -> dict[int, tuple[str, float]]:
         """By place in `texts`, the most spam-like passage of each and its margin, where that is above `least`."""
         long = [n for n, text in enumerate(texts) if len(text) >= PADDABLE_CHARS]
         if not long:
             return {}
-        found = strongest_passages([texts[n] for n in long], RECIPE, self.rarity, self.weights, least - self.bias - 0.2)
+        found = strongest_passages([texts[n] for n in long], RECIPE, self.idf, self.weights, least - self.bias - 0.2)
         return {
             n: (texts[n][int(start) : int(end)].strip(), margin + self.bias)
             for n, (start, end, margin) in zip(long, found.tolist(), strict=True)
@@ -49,10 +49,10 @@ class AdvertModel(NamedTuple):
     def judge(self, texts: Sequence[str], grams: Grams, disguises: Sequence[int]) -> Array:
         """Each text's margin, or that of its worst passage, so that padding hides nothing."""
         margins = self.margins(grams)
-        least = LEAST_PASSAGE + passage_discount(0)
-        suspects = np.flatnonzero(may_have_passage(*grams, self.rarity, self.weights, least - self.bias)).tolist()
+        least = MIN_PASSAGE + passage_discount(0)
+        suspects = np.flatnonzero(may_have_passage(*grams, self.idf, self.weights, least - self.bias)).tolist()
         for place, (_, margin) in self.passages([texts[n] for n in suspects], least).items():
             n = suspects[place]
-            if (margin := margin - passage_discount(len(texts[n]))) > LEAST_PASSAGE:
+            if (margin := margin - passage_discount(len(texts[n]))) > MIN_PASSAGE:
                 margins[n] = max(margins[n], margin)
         return margins + disguise_margin(disguises)

@@ -8,24 +8,24 @@ from random import Random
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from streamstylo.detectors import encoder
 from streamstylo.detectors.bundle import Bundle
-from streamstylo.detectors.machine_text import (
+from streamstylo.detectors.machine_text.model import (
     CLOSE_TERMS,
     FAST_TERMS,
     KINDS,
-    LEAST_POOLED_WORDS,
-    LEAST_WORDS,
+    MIN_POOLED_WORDS,
+    MIN_WORDS,
     RECIPE,
     Calibration,
     Pool,
-    log_odds,
     model_text,
+    post_logit,
 )
 from streamstylo.features.ngrams import BUCKETS, COMMON, Array, Recipe, hash_texts, weigh
+from streamstylo.text import encoder
 from streamstylo.training.augmenting import excerpt, names_in, swap_names
 from streamstylo.training.corpora import Example, require_both_labels
-from streamstylo.training.linear import even_out, fit_rarity, fit_svm, halved
+from streamstylo.training.linear import even_out, fit_idf, fit_svm, halved
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ COST = 0.7
 CHAR_DISCOUNT = 0.55
 HONEST_COST, OTHER_KIND_COST = 0.3, 0.1
 FALSE_ACCOUNTS = 0.008  # of held-back honest accounts, and of made-up accounts of human texts
-LEAST_BAR = 0.5
+MIN_BAR = 0.5
 UNCHECKED_MARGIN = 1.0  # added to the bar of a language that has no honest timelines to check it on
 CLOSE_READINGS = 2_500  # of each class, for each calibration
 WINDOW = 10
@@ -47,7 +47,7 @@ def train_prose(tasks: dict[str, list[Example]], bundle: Bundle) -> None:
     rng = Random(0)
     languages = {lang for name in KINDS for lang in LANGUAGES[name]}
     pools = {
-        task: [e for e in tasks[task] if e.lang in languages and e.text.words >= LEAST_WORDS]
+        task: [e for e in tasks[task] if e.lang in languages and e.text.words >= MIN_WORDS]
         for task in (*KINDS, "accounts")
     }
     for name in KINDS:
@@ -68,17 +68,17 @@ def train_prose(tasks: dict[str, list[Example]], bundle: Bundle) -> None:
     # Characters are many and follow a corpus closely; words and skeletons carry better to a new platform.
     of_chars = np.bincount(hash_texts(texts, Recipe(RECIPE.chars, words=0)).buckets, minlength=BUCKETS)
     char_share = of_chars / (1 + np.bincount(grams.buckets, minlength=BUCKETS))
-    rarity = halved(fit_rarity(grams) ** 0.8 * (1 - CHAR_DISCOUNT * char_share))
-    arrays = {"ranks": ranks, "rarity": rarity.astype(np.float16)}
+    idf = halved(fit_idf(grams) ** 0.8 * (1 - CHAR_DISCOUNT * char_share))
+    arrays = {"ranks": ranks, "rarity": idf.astype(np.float16)}
     settings: dict[str, dict[str, Calibration]] = {}
     reader = encoder.Encoder(bundle.folder) if bundle.has_encoder else None
     for name in KINDS:
         labels = np.array([task == name and example.label == 1 for task, example in rows])
-        weights, _ = fit_svm(grams, rarity, labels, COST * _costs(rows, name))
+        weights, _ = fit_svm(grams, idf, labels, COST * _costs(rows, name))
         arrays[name] = weights.astype(np.float16)
 
         def margins(examples: Sequence[Example], weights: Array = weights) -> Array:
-            return weigh(*hash_texts([model_text(e.text) for e in examples], RECIPE, ranks), rarity, weights)
+            return weigh(*hash_texts([model_text(e.text) for e in examples], RECIPE, ranks), idf, weights)
 
         settings[name] = {}
         for lang in LANGUAGES[name]:
@@ -122,35 +122,37 @@ def _calibrate(
     kinds = np.where(np.arange(len(examples)) < len(labelled), labels, TRAFFIC)
     fast_margins = margins(examples).tolist()
     values = np.array([_terms(margin, e.text.words) for margin, e in zip(fast_margins, examples, strict=True)])
-    fast = _fit_odds(values, kinds)
-    odds = values @ fast
-    calibration = Calibration(fast.round(4).tolist(), _bar(examples, kinds, odds))
+    fast = _fit_logit(values, kinds)
+    logit = values @ fast
+    calibration = Calibration(fast.round(4).tolist(), _threshold(examples, kinds, logit))
     if reader:
         rng = np.random.default_rng(0)
         drawn = np.concatenate([rng.permutation(np.flatnonzero(kinds == kind))[:CLOSE_READINGS] for kind in range(3)])
         # The posts that could set the bar are read too, as they would be in the stream.
-        read = np.union1d(drawn, np.flatnonzero((odds > -1) & (labels == 0)))
+        read = np.union1d(drawn, np.flatnonzero((logit > -1) & (labels == 0)))
         values = np.array(
             [_terms(fast_margins[n], examples[n].text.words, reader.read(examples[n].text.prose)) for n in read]
         )
-        close = _fit_odds(values[np.searchsorted(read, drawn)], kinds[drawn])
-        odds[read] = values @ close
-        calibration.close, calibration.close_bar = close.round(4).tolist(), _bar(examples, kinds, odds)
+        close = _fit_logit(values[np.searchsorted(read, drawn)], kinds[drawn])
+        logit[read] = values @ close
+        calibration.close, calibration.close_threshold = close.round(4).tolist(), _threshold(examples, kinds, logit)
     return calibration
 
 
 def _terms(margin: float, words: int, encoded: dict[str, float] | None = None) -> list[float]:
     """What `log_odds` multiplies each weight by."""
-    return [log_odds(unit, margin, words, encoded) for unit in np.eye(CLOSE_TERMS if encoded else FAST_TERMS).tolist()]
+    return [
+        post_logit(unit, margin, words, encoded) for unit in np.eye(CLOSE_TERMS if encoded else FAST_TERMS).tolist()
+    ]
 
 
-def _fit_odds(values: Array, kinds: Array) -> Array:
+def _fit_logit(values: Array, kinds: Array) -> Array:
     """Log-odds as if half of all posts were the machine's, and honest traffic a quarter of the rest."""
     weights = np.array([0.75, 1, 0.25])[kinds] * even_out(kinds.tolist(), 1)
     return LogisticRegression(fit_intercept=False).fit(values, kinds == MACHINE, weights).coef_[0]
 
 
-def _bar(examples: list[Example], kinds: Array, odds: Array) -> float:
+def _threshold(examples: list[Example], kinds: Array, logit: Array) -> float:
     """The account mean that few real honest timelines, and few runs of one source's human texts, ever reach."""
     timelines: dict[tuple[int, str, int], list[int]] = defaultdict(list)
     rng = np.random.default_rng(0)
@@ -164,8 +166,8 @@ def _bar(examples: list[Example], kinds: Array, odds: Array) -> float:
     for (kind, *_), rows in timelines.items():
         pool, peak = Pool(), -10.0
         for n in rows[:80]:
-            pool = pool.plus(odds[n], examples[n].text.words, False)
-            peak = max(peak, pool.mean()) if pool.words >= LEAST_POOLED_WORDS else peak
+            pool = pool.plus(logit[n], examples[n].text.words, False)
+            peak = max(peak, pool.mean()) if pool.words >= MIN_POOLED_WORDS else peak
         peaks[kind].append(peak)
-    bars = [float(np.quantile(values, 1 - FALSE_ACCOUNTS)) for values in peaks.values()]
-    return round(max(LEAST_BAR, *bars) + (0 if TRAFFIC in peaks else UNCHECKED_MARGIN), 3)
+    thresholds = [float(np.quantile(values, 1 - FALSE_ACCOUNTS)) for values in peaks.values()]
+    return round(max(MIN_BAR, *thresholds) + (0 if TRAFFIC in peaks else UNCHECKED_MARGIN), 3)

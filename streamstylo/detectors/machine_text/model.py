@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import log
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from streamstylo.detectors.base import Reading
 from streamstylo.detectors.bundle import Bundle
@@ -12,12 +12,12 @@ from streamstylo.features.ngrams import Grams, Recipe, hash_texts, side_by_side,
 from streamstylo.text.cleaning import Cleaned
 
 RECIPE = Recipe(chars=4, words=2, skeleton=4)
-MOST_CHARS = 1500
-LEAST_WORDS = 5
-LEAST_POOLED_WORDS = 20
+MAX_CHARS = 1500
+MIN_WORDS = 5
+MIN_POOLED_WORDS = 20
 FULL_WEIGHT_WORDS = 12
 KEPT_PER_POST = 0.92  # older evidence fades, so it cannot pile up against a steady honest writer
-LEAST_ODDS, MOST_ODDS = -5.0, 10.0
+MIN_LOGIT, MAX_LOGIT = -5.0, 10.0
 FAST_TERMS, CLOSE_TERMS = 3, 7
 LONG_WORDS = 150
 LOG_LENGTHS = [log(max(1, words) / 30) for words in range(LONG_WORDS + 1)]
@@ -28,9 +28,9 @@ class Calibration(Struct):
     """For one language: weights that give a post's `log_odds`, and the bar for an account's mean."""
 
     fast: list[float]
-    fast_bar: float
+    fast_threshold: float = field(name="fast_bar")
     close: list[float] = []
-    close_bar: float = 0.0
+    close_threshold: float = field(name="close_bar", default=0.0)
 
 
 class Pool(Struct, array_like=True, gc=False):
@@ -43,12 +43,12 @@ class Pool(Struct, array_like=True, gc=False):
     read: bool = False
     lead: float = 0.0  # how much better this kind of machine text fits than the other
 
-    def plus(self, odds: float, words: int, read: bool, lead: float = 0.0) -> "Pool":
+    def plus(self, logit: float, words: int, read: bool, lead: float = 0.0) -> "Pool":
         weight = words / FULL_WEIGHT_WORDS if words < FULL_WEIGHT_WORDS else 1.0
         kept = KEPT_PER_POST**weight
-        odds = LEAST_ODDS if odds < LEAST_ODDS else MOST_ODDS if odds > MOST_ODDS else odds
+        logit = MIN_LOGIT if logit < MIN_LOGIT else MAX_LOGIT if logit > MAX_LOGIT else logit
         return Pool(
-            self.total * kept + weight * odds,
+            self.total * kept + weight * logit,
             self.weight * kept + weight,
             self.posts * kept + 1.0,
             self.words * kept + words,
@@ -61,23 +61,23 @@ class Pool(Struct, array_like=True, gc=False):
         return self.total / (self.weight + 1.5)
 
 
-def log_odds(weights: Sequence[float], margin: float, words: int, encoded: dict[str, float] | None = None) -> float:
+def post_logit(weights: Sequence[float], margin: float, words: int, encoded: dict[str, float] | None = None) -> float:
     """Linear in the weights: FAST_TERMS of them, or CLOSE_TERMS with the encoder's answers."""
     length = LOG_LENGTHS[words if words < LONG_WORDS else LONG_WORDS]
-    odds = weights[0] + margin * (weights[1] + weights[2] * length)
+    logit = weights[0] + margin * (weights[1] + weights[2] * length)
     if encoded:
         # Both of the encoder's answers count, since one kind of machine text is the other's best rival.
         length = min(length, 0.7)
-        odds += encoded["generated"] * (weights[3] + weights[4] * length)
-        odds += encoded["translated"] * (weights[5] + weights[6] * length)
-    return odds
+        logit += encoded["generated"] * (weights[3] + weights[4] * length)
+        logit += encoded["translated"] * (weights[5] + weights[6] * length)
+    return logit
 
 
 def model_text(text: Cleaned) -> str:
-    return text.prose[:MOST_CHARS].rstrip(".!? ") if text.words >= LEAST_WORDS else ""
+    return text.prose[:MAX_CHARS].rstrip(".!? ") if text.words >= MIN_WORDS else ""
 
 
-class ProseModel:
+class MachineTextModel:
     """The shipped arrays, and one hashing of each batch, that both detectors share."""
 
     def __init__(self, bundle: Bundle) -> None:
@@ -94,7 +94,7 @@ class ProseModel:
     def measure(self, readings: Sequence[Reading]) -> tuple[Grams, dict[str, list[float]]]:
         """The batch's n-grams, and its margins for each kind."""
         if readings is not self._batch:
-            grams, rarity = self.hash([reading.text for reading in readings]), self.arrays["rarity"]
-            margins = {kind: weigh(*grams, rarity, self.arrays[kind]).tolist() for kind in KINDS}
+            grams, idf = self.hash([reading.text for reading in readings]), self.arrays["rarity"]
+            margins = {kind: weigh(*grams, idf, self.arrays[kind]).tolist() for kind in KINDS}
             self._batch, self._measured = readings, (grams, margins)
         return self._measured

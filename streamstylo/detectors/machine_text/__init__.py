@@ -1,0 +1,1 @@
+"""Machine-generated and machine-translated text."""

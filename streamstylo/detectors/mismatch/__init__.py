@@ -1,0 +1,1 @@
+"""Accounts that someone else is now writing from."""

@@ -1,0 +1,1 @@
+"""Spam: what a post says, how its account behaves, and who else says the same."""
