@@ -16,9 +16,12 @@ THRESHOLD_COLUMNS = ("threshold", "caught", "false", "alerts", "alerts a day", "
 
 
 @click.command(
-    epilog=examples("train corpora/ --out bundle/", "train corpora/ --out bundle/ --part spam --leave-out sms")
+    epilog=examples(
+        "train labels.jsonl --out bundle/",
+        "train corpora/ --out bundle/ --from-scratch --part spam --leave-out sms",
+    )
 )
-@click.argument("corpora", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("data", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The new bundle's folder.")
 @click.option(
     "--part",
@@ -27,33 +30,42 @@ THRESHOLD_COLUMNS = ("threshold", "caught", "false", "alerts", "alerts a day", "
     type=click.Choice(["spam", "prose", "mismatch", "encoder"]),
     help="Train only this part. The default is each one there is data for, except the encoder.",
 )
+@click.option("--from-scratch", is_flag=True, help="Train from nothing, instead of adding to the model in use.")
+@click.option("--force", is_flag=True, help="Write the bundle even if it measures worse than the one in use.")
 @click.option("--leave-out", multiple=True, metavar="SOURCE", help="Skip a source, or SOURCE/DOMAIN.")
 @click.option("--encoder-steps", type=click.IntRange(1), default=2600, show_default=True, help="Batches of 32 texts.")
 @config_option
 def train(
-    corpora: Path,
+    data: tuple[Path, ...],
     out: Path,
     parts: tuple[str, ...],
+    from_scratch: bool,
+    force: bool,
     leave_out: tuple[str, ...],
     encoder_steps: int,
     config: Path | None,
 ) -> None:
-    """Build a model bundle from labelled JSON Lines.
+    """Add your labels to the model in use, and write the result as a new bundle.
 
-    CORPORA holds files named TASK/SOURCE.train.jsonl, gzipped or not. The tasks spam, generated and translated have
-    `text` and `label` (1 or 0); accounts has `text` and `account`, in time order. Parts that are not trained are
-    copied from the bundle in use. Set `model` to the new folder to use it.
+    DATA are files from `labels export`, or folders of TASK/SOURCE.train.jsonl files, gzipped or not. The tasks spam,
+    generated and translated have `text` and `label` (1 or 0); accounts has `text` and `account`, in time order.
+
+    Some posts are held back, and a bundle that measures worse on them than the one in use is not written. Parts that
+    are not trained are copied. Set `model` to the new folder to use it.
     """
     settings = load_settings(config)
 
-    from streamstylo.detectors.build import build_bundle
+    from streamstylo.detectors.build import TrainingOptions, build_bundle
     from streamstylo.detectors.bundle import Bundle
+    from streamstylo.training.corpora import Corpora
 
-    progress = logging.getLogger("streamstylo.training")
-    progress.setLevel(logging.INFO)
-    progress.handlers = [terminal.SayHandler()]
+    for name in ("streamstylo.training", "streamstylo.detectors"):
+        progress = logging.getLogger(name)
+        progress.setLevel(logging.INFO)
+        progress.handlers = [terminal.SayHandler()]
     base = Bundle.open(settings.model)
-    bundle = build_bundle(corpora, out, base, parts=parts, leave_out=leave_out, encoder_steps=encoder_steps)
+    options = TrainingOptions(parts=parts, from_scratch=from_scratch, force=force, encoder_steps=encoder_steps)
+    bundle = build_bundle(Corpora(data, leave_out), out, base, options)
     terminal.say(f"Wrote bundle {bundle.version} to {out}.")
 
 

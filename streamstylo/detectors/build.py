@@ -1,77 +1,127 @@
-"""Builds a bundle from a corpora folder. Parts that are not trained come from an existing bundle."""
+"""Builds a bundle from labelled examples and the bundle in use, and refuses one that measures worse."""
 
 import logging
 import shutil
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from streamstylo.detectors.bundle import MANIFEST, Bundle
 from streamstylo.errors import UserError
 from streamstylo.text import encoder
-from streamstylo.training.corpora import Corpora
+from streamstylo.training.corpora import Corpora, TooLittleData
+from streamstylo.training.trials import Trial
 
 log = logging.getLogger(__name__)
 
-NEEDS = {
+# The tasks that each part learns from, in the order of training: `prose` is calibrated with the encoder.
+TASKS = {
     "encoder": ("generated", "translated", "accounts"),
     "spam": ("spam",),
     "prose": ("generated", "translated"),
     "mismatch": ("accounts",),
 }
+MIN_ENCODER_TEXTS = 50_000  # of the order that the shipped encoder saw, so that replacing it is no accident
 
 
-def build_bundle(
-    corpora: Path, out: Path, base: Bundle, *, parts: Collection[str], leave_out: Collection[str], encoder_steps: int
-) -> Bundle:
-    """Without `parts`, train each part but the encoder for which `corpora` has data."""
+@dataclass(frozen=True, kw_only=True)
+class TrainingOptions:
+    parts: Collection[str] = ()  # none: each but the encoder for which there is enough data
+    from_scratch: bool = False
+    force: bool = False  # write a bundle that measures worse
+    encoder_steps: int
+
+
+def build_bundle(tasks: Corpora, out: Path, base: Bundle, options: TrainingOptions) -> Bundle:
     if out.exists() and any(out.iterdir()) and not (out / MANIFEST).exists():
         raise UserError(f"{out} holds other files. Name a new folder, or a bundle to replace.")
-    tasks = Corpora(corpora, leave_out)
-
-    def is_possible(part: str) -> bool:
-        return all(tasks[task] for task in NEEDS[part])
-
-    wanted = {*parts} or {part for part in NEEDS if part != "encoder" and is_possible(part)}
-    if "encoder" in wanted:
-        wanted.add("prose")  # which holds the encoder's calibration
-    lacking = [part for part in sorted(wanted) if not is_possible(part)]
-    if lacking or not wanted:
-        needs = "; ".join(f"{part} needs {' and '.join(NEEDS[part])}" for part in lacking or NEEDS)
-        raise UserError(f"{corpora} lacks training files, which are named TASK/SOURCE.train.jsonl: {needs}.")
-    # Built aside, so that a failure leaves an existing bundle as it was.
+    parts = _parts_to_train(tasks, options)
+    # Built aside, so that a failure or a refusal leaves `out` as it was.
     with TemporaryDirectory() as scratch:
         for file in filter(Path.is_file, base.folder.iterdir()):
             shutil.copyfile(file, Path(scratch, file.name))
-        bundle = Bundle.open(scratch)
-        for part in (part for part in NEEDS if part in wanted):
-            log.info("Training %s", part)
-            _train(part, tasks, bundle, encoder_steps)
+        trials = _train_parts(parts, tasks, base, Bundle.open(scratch), options)
+        if (worse := [str(trial) for trial in trials if trial.is_worse]) and not options.force:
+            raise UserError(
+                f"Nothing was written, as the new bundle measures worse than the one in use ({'; '.join(worse)}). "
+                "Check the labels, add more, or choose parts with --part. If the bundle in use was fitted on these "
+                "same posts, it has an unfair lead: --force writes the new one anyway."
+            )
         shutil.copytree(scratch, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
         out.chmod(0o755)
     return Bundle.open(out)
 
 
-def _train(part: str, tasks: Corpora, bundle: Bundle, encoder_steps: int) -> None:
+def _parts_to_train(tasks: Corpora, options: TrainingOptions) -> list[str]:
+    def has_data(part: str) -> bool:
+        # Either kind of machine text can be added alone.
+        enough = any if part == "prose" and not options.from_scratch else all
+        return enough(tasks[task] for task in TASKS[part])
+
+    wanted = {*options.parts} or {part for part in TASKS if part != "encoder" and has_data(part)}
+    if "encoder" in wanted:
+        wanted.add("prose")  # which holds the encoder's calibration
+    lacking = [part for part in sorted(wanted) if not has_data(part)]
+    if lacking or not wanted:
+        needs = "; ".join(f"{part} needs {' and '.join(TASKS[part])}" for part in lacking or TASKS)
+        raise UserError(
+            f"The data lacks training files, which are exported labels or are named TASK/SOURCE.train.jsonl: {needs}."
+        )
+    if "encoder" in wanted and not options.from_scratch:
+        texts = sum(example.lang == encoder.LANGUAGE for task in TASKS["encoder"] for example in tasks[task])
+        if texts < MIN_ENCODER_TEXTS:
+            raise UserError(
+                f"The encoder cannot be added to, and {texts:,} English texts are too few to replace it "
+                f"({MIN_ENCODER_TEXTS:,} are needed). Use --part prose to add them, or --from-scratch to replace it."
+            )
+    return [part for part in TASKS if part in wanted]
+
+
+def _train_parts(
+    parts: list[str], tasks: Corpora, base: Bundle, bundle: Bundle, options: TrainingOptions
+) -> list[Trial]:
+    """A part with too little data is left as it was, unless it was asked for by name or is the only one."""
+    trials, skipped = [], []
+    for part in parts:
+        log.info("Training %s", part)
+        try:
+            new_trials = _train(part, tasks, base, bundle, options)
+        except TooLittleData as error:
+            if options.parts:
+                raise
+            skipped.append(str(error))
+            continue
+        for trial in new_trials:
+            log.info("%s", trial)
+        trials += new_trials
+    if len(skipped) == len(parts):
+        raise TooLittleData(" ".join(skipped))
+    for message in skipped:
+        log.warning("Left as it was. %s", message)
+    return trials
+
+
+def _train(part: str, tasks: Corpora, base: Bundle, bundle: Bundle, options: TrainingOptions) -> list[Trial]:
     """Each part imports only its own libraries."""
     if part == "spam":
         from streamstylo.detectors.spam.training import train_spam
 
-        other = tasks["generated"] + tasks["translated"] + tasks["verification"]
-        train_spam(tasks["spam"], tasks["accounts"], other, bundle)
-    elif part == "prose":
+        return train_spam(tasks, base, bundle, from_scratch=options.from_scratch)
+    if part == "prose":
         from streamstylo.detectors.machine_text.training import train_prose
 
-        train_prose(tasks, bundle)
-    elif part == "mismatch":
+        # A new encoder needs new calibrations, which need n-gram models that never saw the held-back posts.
+        return train_prose(tasks, base, bundle, from_scratch=options.from_scratch or "encoder" in options.parts)
+    if part == "mismatch":
         from streamstylo.detectors.mismatch.training import train_mismatch
 
-        train_mismatch(tasks["accounts"], bundle)
-    else:
-        try:
-            from streamstylo.detectors.machine_text.encoder_training import BASE, train_encoder
-        except ModuleNotFoundError as error:
-            raise UserError(f'Training the encoder needs {error.name}: pip install ".[train]" in a clone.') from None
-        train_encoder(tasks, encoder_steps, bundle.folder)
-        sources = sorted({e.source for task in NEEDS["encoder"] for e in tasks[task] if e.lang == encoder.LANGUAGE})
-        bundle.register("encoder", encoder.MODEL_FILE, sources, {"base": BASE, "steps": encoder_steps})
+        return train_mismatch(tasks, base, bundle, from_scratch=options.from_scratch)
+    try:
+        from streamstylo.detectors.machine_text.encoder_training import BASE, train_encoder
+    except ModuleNotFoundError as error:
+        raise UserError(f'Training the encoder needs {error.name}: pip install ".[train]" in a clone.') from None
+    train_encoder(tasks, options.encoder_steps, bundle.folder)
+    sources = sorted({e.source for task in TASKS["encoder"] for e in tasks[task] if e.lang == encoder.LANGUAGE})
+    bundle.register("encoder", encoder.MODEL_FILE, sources, {"base": BASE, "steps": options.encoder_steps})
+    return []  # measured with `prose`

@@ -6,7 +6,7 @@ from random import Random
 
 NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}")
 SENTENCE_START = re.compile(r"(?<=[.!?] )")
-SWAPPED_SHARE = 0.5
+SWAPPED_SHARE = 0.5  # the other half stay, so that texts with natural names are seen too
 
 
 def names_in(texts: Iterable[str]) -> list[str]:
@@ -14,7 +14,7 @@ def names_in(texts: Iterable[str]) -> list[str]:
 
 
 def swap_names(text: str, names: list[str], rng: Random) -> str:
-    """Translated corpora speak of other countries; so do honest people."""
+    """Translated corpora name foreign people and places, which must not become a sign of translation."""
     return NAME.sub(lambda name: rng.choice(names) if rng.random() < SWAPPED_SHARE else name[0], text)
 
 

@@ -9,12 +9,11 @@ def ranking(labels: Sequence[bool], scores: Sequence[float | None]) -> dict[str,
     """AUC, and recall at 1% false positives. A missing score ranks lowest, so abstaining on a positive is a miss."""
     if len(set(labels)) < 2:
         return {}
-    # Not scikit-learn's, which takes longer to import than a few thousand posts take to judge.
-    ranks, positive = np.array([-1.0 if score is None else score for score in scores]), np.array(labels, bool)
-    wanted, others = ranks[positive], np.sort(ranks[~positive])
-    beaten = (others.searchsorted(wanted, "left") + others.searchsorted(wanted, "right")) / 2  # a tie counts half
-    threshold = others[-1 - len(others) // 100]
-    return {"auc": float(beaten.mean() / len(others)), "recall@1%": float(np.mean(wanted > threshold))}
+    from sklearn.metrics import roc_auc_score, roc_curve  # slow to import
+
+    ranks = [-1.0 if score is None else score for score in scores]
+    false_rates, recalls, _ = roc_curve(labels, ranks, drop_intermediate=False)
+    return {"auc": float(roc_auc_score(labels, ranks)), "recall@1%": float(recalls[false_rates <= 0.01].max())}
 
 
 def rates(labels: Sequence[bool], hits: Sequence[bool]) -> dict[str, float]:

@@ -1,5 +1,4 @@
 import json
-from random import Random
 
 import pytest
 from click.testing import CliRunner
@@ -7,34 +6,7 @@ from click.testing import CliRunner
 from streamstylo.cli import main
 from streamstylo.detectors.bundle import Bundle
 from tests.samples import ADVERT, GENERATED, HONEST, NUISANCE, ORDINARY, TRANSLATED, finding, posts_by
-
-
-def call(*arguments):
-    return CliRunner().invoke(main, map(str, arguments), catch_exceptions=False)
-
-
-def write(path, rows):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-
-
-def shuffles(texts, count, seed=0):
-    rng, words = Random(seed), " ".join(texts).split()
-    return [" ".join(rng.sample(words, 25)) for _ in range(count)]
-
-
-def both(positives, negatives):
-    return [
-        {"text": text, "label": label, "lang": "en"}
-        for label, texts in enumerate([negatives, positives])
-        for text in texts
-    ]
-
-
-def writer(number, posts):
-    rng = Random(number)
-    words, ending = rng.sample(" ".join(HONEST).split(), 60), rng.choice(["", ".", "!!", " :)", "..."])
-    return [" ".join(rng.sample(words, 10)) + ending for _ in range(posts)]
+from tests.training.corpora import both, call, shuffles, write, writer
 
 
 def test_a_spam_model_is_trained_on_train_files_and_the_rest_is_kept(tmp_path, make_engine):
@@ -44,7 +16,7 @@ def test_a_spam_model_is_trained_on_train_files_and_the_rest_is_kept(tmp_path, m
     assert call("train", tmp_path / "corpora", "--out", tmp_path / "bundle", "--leave-out", "other").exit_code == 0
 
     trained, shipped = Bundle.open(tmp_path / "bundle").manifest.parts, Bundle.open().manifest.parts
-    assert trained["spam"].sources == ["own"]
+    assert trained["spam"].sources == sorted([*shipped["spam"].sources, "own"])
     assert trained["mismatch"] == shipped["mismatch"]
     engine = make_engine(model=str(tmp_path / "bundle"))
     assert [finding(engine, "spam", text, text).verdict for text in (NUISANCE[0], HONEST[0])] == ["flag", "pass"]
@@ -57,12 +29,12 @@ def test_only_the_tasks_of_the_chosen_part_are_read(tmp_path):
     assert done.exit_code == 2 and "Training mismatch needs 40 or more accounts" in done.stderr
 
 
-def test_prose_and_mismatch_models_are_trained(tmp_path, make_engine):
+def test_prose_and_mismatch_models_are_trained_from_scratch(tmp_path, make_engine):
     write(tmp_path / "corpora/generated/own.train.jsonl", both(shuffles(GENERATED, 100), shuffles(HONEST, 100)))
     write(tmp_path / "corpora/translated/own.train.jsonl", both(shuffles(TRANSLATED, 100), shuffles(HONEST, 100, 1)))
     accounts = [{"account": n, "text": text, "lang": "en"} for n in range(40) for text in writer(n, 36)]
     write(tmp_path / "corpora/accounts/own.train.jsonl", accounts)
-    assert call("train", tmp_path / "corpora", "--out", tmp_path / "bundle").exit_code == 0
+    assert call("train", tmp_path / "corpora", "--out", tmp_path / "bundle", "--from-scratch", "--force").exit_code == 0
 
     engine = make_engine(model=str(tmp_path / "bundle"))
     for detector, texts in (("generated", GENERATED), ("translated", TRANSLATED)):

@@ -1,18 +1,11 @@
-import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score, roc_curve
 
 from streamstylo.training.measures import ranking
 
 
-@pytest.mark.parametrize("negatives", [1, 99, 100, 700, 1234])
-@pytest.mark.parametrize("decimals", [0, 2, 9])
-def test_ranking_agrees_with_scikit_learn(negatives, decimals):
-    labels = np.arange(negatives + 300) >= negatives
-    scores = np.random.default_rng(0).normal(2 * labels).round(decimals)
-    false_rate, recall, _ = roc_curve(labels, scores, drop_intermediate=False)
-    expected = {"auc": roc_auc_score(labels, scores), "recall@1%": recall[false_rate <= 0.01].max()}
-    assert ranking(labels.tolist(), scores.tolist()) == pytest.approx(expected)
+def test_recall_is_taken_above_all_but_one_in_a_hundred_negatives():
+    result = ranking([False] * 100 + [True] * 4, [*range(100), 97.5, 98, 98.5, 200])
+    assert result == pytest.approx({"auc": (0.98 + 0.985 + 0.99 + 1) / 4, "recall@1%": 0.5})
 
 
 def test_abstaining_on_a_positive_is_a_miss():

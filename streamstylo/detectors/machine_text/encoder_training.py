@@ -19,12 +19,13 @@ from streamstylo.training.corpora import Example
 log = logging.getLogger(__name__)
 
 BASE = "intfloat/e5-small-v2"
-LAYERS = 6
-BATCH = 32
-LEARNING_RATE = 1.5e-4
-MIN_WORDS = 8
-MAX_TOKENS = 80
-# The share of the batches that each task and label gets.
+LAYERS = 6  # half of the base model's, for half its time a post
+BATCH = 32  # about what one core runs efficiently
+LEARNING_RATE = 1.5e-4  # high for fine-tuning, as there is a single short pass
+WARM_UP_STEPS = 60  # the new head's first gradients would otherwise damage the pretrained layers
+MIN_WORDS = 8  # the stream does not encode shorter posts
+MAX_TOKENS = 80  # enough for an excerpt of 60 words
+# The percentage of the texts that each task and label gets.
 SHARES = {("generated", 0): 18, ("generated", 1): 29, ("translated", 0): 12, ("translated", 1): 26, ("accounts", 0): 15}
 
 Sample = tuple[list[int], list[int], int]
@@ -61,7 +62,9 @@ def train_encoder(tasks: dict[str, list[Example]], steps: int, folder: Path) -> 
     tokenizer.no_truncation()
     model = Classifier()
     optimizer = torch.optim.AdamW([p for p in model.parameters() if p.requires_grad], LEARNING_RATE, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / 60, 1) * (1 - step / steps))
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min((step + 1) / WARM_UP_STEPS, 1) * (1 - step / steps)
+    )
     running_loss = 1.0
     for step, batch in enumerate(_batches(tasks, tokenizer, steps)):
         ids, capitals = (

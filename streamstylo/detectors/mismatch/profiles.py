@@ -135,7 +135,7 @@ def describe(codes: Array, style_embedding: Array, post: Array) -> None:
 
 
 @njit(cache=True, fastmath=True)
-def _run(network: Array, inputs: Array) -> Any:
+def run_network(network: Array, inputs: Array) -> Any:
     """One hidden layer. A column is a unit: its input weights, its bias and its output weight."""
     activity, total = network[FEATURES].copy(), np.float32(0)
     _add_rows(activity, network, IN_ORDER[:FEATURES], inputs)
@@ -245,7 +245,7 @@ def compare(
             f[n] = row[SUMS + n] / row[WEIGHT]
         f[CONTEXT + 11], f[CONTEXT + 12] = np.log(row[WEIGHT]), abs(f[SIZE] - f[MEASURES + SIZE])
         f[CONTEXT + 13] = row[OWN + WORDS_Z]
-        row[LOGIT] = min(30.0, _run(network, f)) + RUN_PRIORS[min(points - point, len(RUN_PRIORS)) - 1]
+        row[LOGIT] = min(30.0, run_network(network, f)) + RUN_PRIORS[min(points - point, len(RUN_PRIORS)) - 1]
         logit += np.exp(row[LOGIT])
     return np.log(logit + 1e-12), posts, features
 

@@ -8,13 +8,16 @@ from scipy import sparse
 from streamstylo.detectors.mismatch.profiles import DIMENSIONS
 from streamstylo.features.ngrams import BUCKETS, Array, Grams
 
-ROWS = 16_000
-STEPS = 500
-AUTHORS = 96
-KNOWN, NEW = 10, 4
-SHARPNESS = 20
-LEARNING_RATE = 0.2
-DROPPED = 0.3
+ROWS = 16_000  # the commonest n-grams get a row: a megabyte in all, which stays in the processor's cache
+STEPS, LEARNING_RATE = 500, 0.2  # from random weights, whose scale is about 1
+TUNING_STEPS, TUNING_RATE = 150, 0.05  # from a trained projection: few and small, so that it keeps what it knows
+AUTHORS = 96  # in a step; each is a negative example for the others
+KNOWN, NEW = 10, 4  # posts: about a young profile, and the shortest run that can raise an alert
+INVERSE_TEMPERATURE = 20  # InfoNCE's usual temperature of 0.05
+DROPOUT = 0.3  # of a post's n-grams, so that no author is known by a few pet words
+CLIPPED_DEVIATIONS = 4  # weights are stored as bytes, and few lie beyond this
+
+Platforms = Sequence[Sequence[Array]]  # for each source, each author's posts in order, as rows of a `Grams`
 
 
 def frequent_rows(idf: Array) -> tuple[Array, Array]:
@@ -25,28 +28,47 @@ def frequent_rows(idf: Array) -> tuple[Array, Array]:
     return frequent, rows
 
 
-def fit_projection(grams: Grams, idf: Array, platforms: Sequence[Sequence[Array]]) -> Array:
-    """`platforms` lists, for each source, each author's posts in order, as rows of `grams`.
-
-    Each step asks which of a platform's authors wrote a few later or earlier posts (InfoNCE), and follows the
-    gradient by AdaGrad. Authors of one platform share its topics and markup, so those do not help.
-    """
+def fit_projection(grams: Grams, idf: Array, platforms: Platforms) -> Array:
+    """A new projection, with the rows of `frequent_rows`."""
     rng = np.random.default_rng(0)
     frequent, _ = frequent_rows(idf)
+    weights = rng.standard_normal((ROWS, DIMENSIONS), np.float32) * (idf[frequent] / idf[frequent].mean())[:, None]
+    return _descend(weights, frequent, grams, platforms, rng, STEPS, LEARNING_RATE)
+
+
+def tune_projection(projection: Array, rows: Array, grams: Grams, platforms: Platforms) -> Array:
+    """A trained projection, moved towards these authors. Its rows keep their meaning."""
+    frequent = np.argsort(rows, kind="stable")[1 - len(projection) :]
+    weights = projection[1:].astype(np.float32)
+    rng = np.random.default_rng(0)
+    return _descend(weights / weights.std(), frequent, grams, platforms, rng, TUNING_STEPS, TUNING_RATE)
+
+
+def _descend(
+    weights: Array,
+    frequent: Array,
+    grams: Grams,
+    platforms: Platforms,
+    rng: np.random.Generator,
+    steps: int,
+    rate: float,
+) -> Array:
+    """Each step asks which of a platform's authors wrote a few later or earlier posts (InfoNCE), and follows the
+    gradient by AdaGrad. Authors of one platform share its topics and markup, so those do not help.
+    """
     counts = sparse.csr_array((np.ones(len(grams.buckets), np.float32), *grams), (len(grams.bounds) - 1, BUCKETS))
     counts, sizes = counts[:, frequent], (np.diff(grams.bounds)[:, None] ** 0.25).astype(np.float32)
-    weights = rng.standard_normal((ROWS, DIMENSIONS), np.float32) * (idf[frequent] / idf[frequent].mean())[:, None]
-    squares = np.full((ROWS, 1), 1e-9, np.float32)
+    squares = np.full((len(weights), 1), 1e-9, np.float32)
     chances = np.array([len(authors) ** 0.7 for authors in platforms])
-    for platform in rng.choice(len(platforms), STEPS, p=chances / chances.sum()):
+    for platform in rng.choice(len(platforms), steps, p=chances / chances.sum()):
         authors = platforms[platform]
         posts = np.concatenate([_episode(authors[n], rng) for n in rng.permutation(len(authors))[:AUTHORS]])
         batch = counts[posts]
-        batch.data *= rng.random(batch.nnz, np.float32) > DROPPED
+        batch.data *= rng.random(batch.nnz, np.float32) > DROPOUT
         gradient = batch.T @ _gradient(batch @ weights, sizes[posts])
         squares += np.square(gradient).mean(axis=1, keepdims=True)
-        weights -= LEARNING_RATE * gradient / np.sqrt(squares)
-    scaled = np.rint(np.clip(weights / (4 * weights.std()), -1, 1) * 127).astype(np.int8)
+        weights -= rate * gradient / np.sqrt(squares)
+    scaled = np.rint(np.clip(weights / (CLIPPED_DEVIATIONS * weights.std()), -1, 1) * 127).astype(np.int8)
     return np.vstack([np.zeros((1, DIMENSIONS), np.int8), scaled])
 
 
@@ -69,10 +91,8 @@ def _gradient(sums: Array, sizes: Array) -> Array:
     posts = _unit(sums)
     episodes = (posts[0] * sizes).reshape(-1, KNOWN + NEW, DIMENSIONS)
     known, new = _unit(episodes[:, :KNOWN].sum(axis=1)), _unit(episodes[:, KNOWN:].sum(axis=1))
-    logit = np.exp(SHARPNESS * new[0] @ known[0].T)
-    errors = (
-        logit / logit.sum(axis=1, keepdims=True) + logit / logit.sum(axis=0) - 2 * np.eye(len(logit), dtype=np.float32)
-    )
-    errors *= SHARPNESS / len(logit)
+    odds = np.exp(INVERSE_TEMPERATURE * new[0] @ known[0].T)
+    errors = odds / odds.sum(axis=1, keepdims=True) + odds / odds.sum(axis=0) - 2 * np.eye(len(odds), dtype=np.float32)
+    errors *= INVERSE_TEMPERATURE / len(odds)
     halves = np.stack([_through_unit(errors.T @ new[0], *known), _through_unit(errors @ known[0], *new)], axis=1)
     return _through_unit(np.repeat(halves, [KNOWN, NEW], axis=1).reshape(-1, DIMENSIONS) * sizes, *posts)
