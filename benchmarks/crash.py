@@ -19,6 +19,7 @@ from benchmarks.worker_rig import Deployment, real_posts, wait_for
 from streamstylo.servers import KafkaServer
 
 SPAM = "WINNER!! Claim your FREE $1000 gift card now, click http://prize-{0}.example.com/win and call 0900{0} today!"
+FRAGILE = "tests.plugins:Fragile"  # a detector that raises on the word "poison"
 OTHER_FAULTS = ("terminate", "join", "freeze", "restart_broker", "slow_broker", "refuse_alerts", "refuse_state")
 
 
@@ -28,6 +29,7 @@ class Storm:
     def __init__(self, deployment: Deployment, kafka: KafkaServer, seed: int) -> None:
         self.deployment, self.kafka, self.random = deployment, kafka, random.Random(seed)
         self.posts: Counter[str] = Counter()
+        self.poisoned: set[str] = set()
         self.expected_alerts: set[tuple[str, str]] = set()
 
     def run(self, posts: list[dict[str, Any]], faults: list[str]) -> dict[str, Any]:
@@ -49,7 +51,7 @@ class Storm:
         self.random.choice(self._running()).stop()
 
     def join(self) -> None:
-        joining = self.deployment.start()
+        joining = self.deployment.start(plugins=FRAGILE)
         wait_for(lambda: joining.facts()["status"] != "starting")
         self._send_and_dally()
         joining.wait_ready()
@@ -94,7 +96,7 @@ class Storm:
     def _keep_two_running(self) -> None:
         def one_is_ready() -> bool:
             while len(self._running()) < 2:
-                self.deployment.start()
+                self.deployment.start(plugins=FRAGILE)
             return any(worker.is_ready() for worker in self._running())
 
         wait_for(one_is_ready)
@@ -103,14 +105,20 @@ class Storm:
         events = []
         for index, post in enumerate(posts):
             # The engine spots a repeated id by itself, which would hide a post that the worker applied twice.
-            events.append(post if index % 4 == 0 else {**post, "id": None})
+            text = post["text"].replace("poison", "venom")
+            events.append({**post, "text": text} | ({} if index % 4 == 0 else {"id": None}))
             if index % 100 == 0:
                 number = len(self.expected_alerts)
                 name = f"planted{number}"
                 events.append({"type": "probe", "id": name, "account": name})
                 events += [{"id": f"{name}-{n}", "account": name, "text": SPAM.format(number + n)} for n in range(3)]
                 self.expected_alerts |= {("probe", name), ("spam", name)}
-        self.posts.update(event["account"] for event in events if "text" in event)
+            if index % 250 == 0:
+                self.poisoned.add(text := f"poison {len(self.poisoned)}")
+                events.append({"account": post["account"], "text": text})
+        self.posts.update(
+            event["account"] for event in events if "text" in event and event["text"] not in self.poisoned
+        )
         return events
 
     def _send(self) -> None:
@@ -128,12 +136,15 @@ class Storm:
         for alert in alerts:
             if alert["post_id"]:
                 ids[alert["detector"], alert["account"], alert["post_id"]].add(alert["id"])
+        dead = {json.loads(record.value)["text"] for record in self.deployment.records("dead_letters")}
         return {
             "posts": self.posts.total(),
             "alerts": len(alerts),
             "alerts_repeated": len(alerts) - len({alert["id"] for alert in alerts}),
             "alerts_planted": len(self.expected_alerts),
+            "posts_that_a_detector_raised_on": len(self.poisoned),
             "wrong": {
+                "dead_letters_missing_or_unexpected": len(dead ^ self.poisoned),
                 "posts_skipped": (self.posts - counted).total(),
                 "posts_counted_twice": (counted - self.posts).total(),
                 "alerts_missing": len(

@@ -23,12 +23,14 @@ from kafka.admin import ConfigResource
 from kafka.errors import KafkaError
 from prometheus_client.parser import text_string_to_metric_families
 
-from streamstylo.engine.account import Account
+from streamstylo.engine.account import ACCOUNT, Account, account_key
+from streamstylo.engine.accounts import History
 from streamstylo.service import topics
 from streamstylo.service.clients import read_topic
 from streamstylo.service.connection import MAX_MESSAGE_BYTES, connect
-from streamstylo.service.partition import ACCOUNT
 from streamstylo.settings import load_settings
+from streamstylo.store.memory import MemoryStore
+from streamstylo.store.transaction import Transaction
 
 PATIENCE_SECONDS = 180
 
@@ -229,11 +231,21 @@ class Deployment:
     def alerts(self) -> list[dict[str, Any]]:
         return [json.loads(record.value) for record in self.records("alerts")]
 
+    def store(self) -> MemoryStore:
+        """The rows that new workers would recover, of all partitions together."""
+        store = MemoryStore()
+        store.commit({record.key: record.value for record in read_topic(self.settings, "accounts")}, {})
+        return store
+
     def accounts(self) -> dict[str, Account]:
-        """The state that a new worker would recover."""
-        latest = {record.key: record.value for record in read_topic(self.settings, "accounts")}
-        found = (Account.from_bytes(data) for key, data in latest.items() if data and key.startswith(ACCOUNT))
-        return {account.name: account for account in found}
+        store = self.store()
+        found = (Transaction(store).get(key, Account) for key in store.rows if key.startswith(ACCOUNT))
+        return {account.name: account for account in found if account}
+
+    def texts_held(self, name: str) -> list[str]:
+        rows = Transaction(self.store())
+        account = rows.get(ACCOUNT + account_key(name), Account)
+        return [post.text for post in History(rows, account, account.recent_numbers())] if account else []
 
     def posts_counted(self) -> dict[str, int]:
         return {name: account.posts for name, account in self.accounts().items()}

@@ -4,18 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from streamstylo.detectors.base import Detector, Reading
+    from streamstylo.detectors.base import Assessment, Detector, PostContext
     from streamstylo.errors import BadRecord, UserError
     from streamstylo.monitor import Monitor, Result
-    from streamstylo.results import Alert, Finding, Reason, Verdict
+    from streamstylo.results import Alert, Evidence, Finding, Implication, Label, Reason, Verdict
 
 __all__ = [
     "Alert",
+    "Assessment",
     "BadRecord",
     "Detector",
+    "Evidence",
     "Finding",
+    "Implication",
+    "Label",
     "Monitor",
-    "Reading",
+    "PostContext",
     "Reason",
     "Result",
     "UserError",

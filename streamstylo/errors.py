@@ -1,5 +1,7 @@
 """Errors whose message is written for the user. No message may hold a post's text."""
 
+from pathlib import Path
+
 
 class UserError(Exception):
     """The call, the settings or the surroundings are wrong. Commands print it and exit with status 2."""
@@ -7,6 +9,17 @@ class UserError(Exception):
 
 class BadRecord(ValueError):
     """One line or message cannot be used. The others are still processed."""
+
+
+SURROUNDINGS = (UserError, OSError, MemoryError)  # no fault of an event
+
+
+def place_of_failure(error: Exception) -> str:
+    """The kind of error and where it was raised. Its own message might quote a post."""
+    from traceback import extract_tb
+
+    place = extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
 
 
 def require_format(what: str, found: int, newest: int) -> None:

@@ -3,10 +3,11 @@
 from msgspec import Struct
 
 HOUR, DAY = 3600, 86_400
+NO_ACCOUNT = "(unknown)"  # of a label that came without one
 
 
-class Post(Struct, gc=False):
-    """A new post, or an edit if the account already has a post with this id."""
+class Post(Struct, array_like=True, omit_defaults=True, gc=False):
+    """A new post, or an edit if the account already has a post with this id. Stored by place, so only append."""
 
     account: str
     text: str
@@ -18,6 +19,25 @@ class Post(Struct, gc=False):
     links: tuple[str, ...] = ()  # link targets that the text does not show
     quoted: str = ""  # someone else's words, from outside the channel
     forwarded: bool = False  # the text is not the account's own writing: only spam is judged
+    occurrence: int = 0  # in a file without ids, tells this post from others with the same content
+    name: str = ""  # the account's display name
+    attachments: int = 0
+
+
+class Judged(Struct, kw_only=True, omit_defaults=True, gc=False):
+    """A post as one detector judged it."""
+
+    text: str = ""
+    links: tuple[str, ...] = ()
+    quoted: str = ""
+    name: str = ""
+    lang: str = "und"
+    hashes: bytes = b""  # in place of the text of a post that was deleted or edited
+    signals: dict[str, float] = {}  # what the detector measured, by name
+    features: dict[str, float] = {}  # spaCy's and LanguageTool's, at full depth
+    score: float | None = None
+    flagged: bool = False
+    model: str = ""
 
 
 class Feedback(Struct, gc=False):
@@ -27,7 +47,10 @@ class Feedback(Struct, gc=False):
     detector: str
     label: bool | None
     account: str | None = None
-    text: str | None = None
+    judged: Judged | None = None  # for a post that is no longer held
+    moderator: str | None = None
+    note: str | None = None
+    taken: float | None = None  # when it was first given, for an imported label
 
 
 class Delete(Struct, gc=False):
@@ -45,3 +68,11 @@ class Probe(Struct, gc=False):
 
 
 Event = Post | Feedback | Delete | Erase | Probe
+
+
+class Arrival(Struct, array_like=True, gc=False):
+    """The times of an event that came through Kafka, where events can overtake each other."""
+
+    sent: float
+    clock: float | None  # for cool-downs and bursts; None for a post of a file without times
+    in_order: bool = False  # nothing sent later for this account can have come first

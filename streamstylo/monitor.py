@@ -1,6 +1,7 @@
 """The monitor inside another program."""
 
 import json
+import logging
 from collections.abc import Iterable, Mapping
 from datetime import date
 from numbers import Integral
@@ -9,15 +10,25 @@ from typing import Any, NamedTuple, Self
 
 from streamstylo.engine.engine import Engine
 from streamstylo.errors import BadRecord
-from streamstylo.results import Alert, Verdict
+from streamstylo.events import Post
+from streamstylo.results import Alert, Outcome, Rejection, Verdict
 from streamstylo.settings import load_settings
+from streamstylo.sources.contract import label_record
 from streamstylo.sources.decoder import Decoder
 from streamstylo.sources.jsontext import parse_json
 
+log = logging.getLogger(__name__)
 
-class Result(NamedTuple):
+
+class _Pair(NamedTuple):
     verdicts: list[Verdict]
     alerts: list[Alert]
+
+
+class Result(_Pair):
+    """`verdicts` and `alerts`, which it also unpacks to, and the events that were `rejected`."""
+
+    rejected: list[Rejection]
 
 
 class Monitor:
@@ -38,14 +49,32 @@ class Monitor:
 
     def score(self, account: str | int, text: str, **fields: Any) -> Verdict:
         """Judge one post. `fields` are its others: id, ts, lang and channel."""
-        events = self._decoder.decode_fields(_as_json({"account": account, "text": text, **fields}))
-        return self._engine.process(events).verdicts[0]
+        return _verdict(self._engine.process([self._post(account, text, fields)]))
+
+    def check(self, account: str | int, text: str, **fields: Any) -> Verdict:
+        """What `score` would answer, with `reasons` under each detector. Nothing changes."""
+        return _verdict(self._engine.check(self._post(account, text, fields)))
 
     def process(self, records: Iterable[Mapping[str, Any]]) -> Result:
         """Take events of any type, as `scan` reads them. A bad one raises BadRecord before any has been applied."""
-        events = [event for record in records for event in self._decoder.decode_record(_as_json(record))]
-        outcome = self._engine.process(events)
-        return Result(outcome.verdicts, outcome.alerts)
+        decoded = [
+            (n, event) for n, record in enumerate(records) for event in self._decoder.decode_record(_as_json(record))
+        ]
+        outcome = self._engine.process([event for _, event in decoded])
+        result = Result(outcome.verdicts, outcome.alerts)
+        result.rejected = [Rejection(decoded[r.index][0], r.kind, r.cause) for r in outcome.rejections]
+        for rejection in result.rejected:
+            log.warning("Record %d was rejected: %s", rejection.index, rejection.cause)
+        return result
+
+    def labels(self) -> list[dict[str, Any]]:
+        """The labels in force, oldest first, as records that `process` takes."""
+        return [label_record(label) for label in self._engine.labels.labels.values()]
+
+    def _post(self, account: str | int, text: str, fields: dict[str, Any]) -> Post:
+        [post] = self._decoder.decode_fields(_as_json({"account": account, "text": text, **fields}))
+        assert isinstance(post, Post)
+        return post
 
     def close(self) -> None:
         self._engine.close()
@@ -55,6 +84,12 @@ class Monitor:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _verdict(outcome: Outcome) -> Verdict:
+    if outcome.rejections:
+        raise BadRecord(outcome.rejections[0].cause)
+    return outcome.verdicts[0]
 
 
 def _as_json(record: Mapping[str, Any]) -> Any:

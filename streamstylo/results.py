@@ -1,32 +1,17 @@
 """What the monitor gives out."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
+
+from streamstylo.events import Judged
 
 DETECTORS = ("spam", "generated", "translated", "mismatch")
-ABSTENTIONS = ("too_short", "no_history", "unsupported_language", "not_authored", "off")
+ABSTENTIONS = ("too_short", "no_history", "unsupported_language", "not_authored", "off", "failed")
 
 Disposition = Literal["shadow", "cooldown", "allowed", "capped"]
 Cell = Literal["true_positive", "false_positive", "true_negative", "false_negative", "withdrawn", "unmatched"]
-
-
-class Finding(Struct, omit_defaults=True, gc=False):
-    """One detector's answer at one post. `reason` is the cause of an abstention."""
-
-    score: float | None
-    verdict: Literal["flag", "pass", "abstain"]
-    reason: str | None = None
-
-
-class Verdict(Struct, gc=False):
-    id: str | None
-    account: str
-    lang: str
-    detectors: dict[str, Finding]
-    read: list[str]
-    alerts: list[str]
 
 
 class Reason(Struct):
@@ -36,6 +21,24 @@ class Reason(Struct):
     feature: str
     weight: float
     marks: list[tuple[int, int]] = []  # start and end, in code points of the alert's excerpt
+
+
+class Finding(Struct, omit_defaults=True, gc=False):
+    """One detector's answer at one post. `reason` is the cause of an abstention."""
+
+    score: float | None
+    verdict: Literal["flag", "pass", "abstain"]
+    reason: str | None = None
+    reasons: list[Reason] | None = None  # only in the answer to a check
+
+
+class Verdict(Struct, gc=False):
+    id: str | None
+    account: str
+    lang: str
+    detectors: dict[str, Finding]
+    read: list[str]
+    alerts: list[str]
 
 
 class Evidence(Struct):
@@ -56,41 +59,77 @@ class Alert(Struct, kw_only=True):
     evidence: Evidence
     excerpt: str
     model: str
+    campaign: str | None = None  # the same on all alerts of one wave
 
 
-class Label(Struct):
+class Label(Judged):
     """One entry of the label log. The last entry with the same account, post and detector wins."""
 
     detector: str
     account: str
     post_id: str
     label: bool | None  # None withdraws
-    text: str = ""
-    features: dict[str, float] = {}  # what cannot be worked out again from the text
-    lang: str = "und"
-    version: int = 1
+    moderator: str | None = None
+    note: str | None = None
+    taken: float | None = None
 
 
-class Sighting(Struct, array_like=True, gc=False):
-    """Hashes of a new account's wording and links, by which workers see one campaign together."""
+class PostRef(Struct, array_like=True, frozen=True, gc=False):
+    """Points to a stored post, and holds neither a name nor text."""
 
-    account: int
-    time: float
-    fingerprints: list[int]
+    account: bytes
+    number: int
+    digest: int
+
+
+class Implication(Struct, gc=False):
+    """Flags an earlier post of any account, in the light of the post being judged."""
+
+    post: PostRef
+    detector: str
+    score: float
+    reasons: list[Reason]
+    campaign: str | None = None
+
+
+class Rejection(Struct, gc=False):
+    """An event that was not applied. The cause never quotes it."""
+
+    index: int  # in its batch
+    kind: str
+    cause: str
 
 
 class Outcome(Struct):
     """All that one batch of events led to."""
 
     verdicts: list[Verdict] = []  # one for each post, in order
+    # One for each event: scored, edited, duplicate, feedback, deleted, erased, probe, unmatched or rejected.
+    statuses: list[str] = []
+    rejections: list[Rejection] = []
     alerts: list[Alert] = []
-    held: list[tuple[str, Disposition]] = []  # detector, and why its alert was not sent
+    suppressed: list[tuple[str, Disposition]] = []  # detector, and why its alert was not sent
     labels: list[Label] = []
     erased: list[str] = []
-    sightings: list[Sighting] = []
+    expired: int = 0  # accounts and posts
     feedback: list[tuple[str, Cell]] = []  # detector, and how its verdict compared with the label
     drifted: list[str] = []  # detectors whose normal scores on this platform have moved
-    # By outcome: scored, edited, duplicate, feedback, deleted, erased, probe, unmatched.
-    events: Counter[str] = field(default_factory=Counter)
+    # For other workers: each detector's sightings, and implications of posts that this store does not hold.
+    sightings: list[tuple[str, Raw]] = []
+    implications: list[Implication] = []
     # By stage: clean, measure, judge, encoder, spacy, languagetool.
-    seconds: dict[str, float] = {}
+    seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    @property
+    def events(self) -> Counter[str]:
+        return Counter(self.statuses)
+
+    def extend(self, later: "Outcome") -> None:
+        for rejection in later.rejections:
+            rejection.index += len(self.statuses)
+        for name in self.__struct_fields__:
+            if isinstance(values := getattr(self, name), list):
+                values += getattr(later, name)
+        self.expired += later.expired
+        for stage, seconds in later.seconds.items():
+            self.seconds[stage] += seconds

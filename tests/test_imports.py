@@ -5,16 +5,20 @@ from pathlib import Path
 
 import pytest
 
+from streamstylo.results import DETECTORS
+
 PACKAGE = Path(__file__).parents[1] / "streamstylo"
 LAYERS = [
-    {"version", "errors", "cache", "events", "results"},
-    {"settings", "servers", "demo"},
+    {"version", "errors", "cache", "events"},
+    {"results"},
+    {"settings", "servers", "demo", "store"},
     {"text", "sources", "metrics"},
     {"features"},
     {"training"},
     {"detectors", "stylometry"},
     {"engine"},
-    {"state", "report", "monitor"},
+    {"migrations"},
+    {"folder", "report", "monitor"},
     {"service"},
     {"cli"},
     {"__init__", "__main__"},
@@ -42,3 +46,10 @@ def test_a_part_imports_only_lower_layers(part):
     ours = {module[1] for module in used if module[0] == "streamstylo"} - {name}
     assert {other for other in ours if LAYER_OF[other] >= LAYER_OF[name]} == set()
     assert name == "service" or not {module[0] for module in used} & {"faust", "kafka", "aiokafka", "mode"}
+
+
+def test_the_engine_knows_no_detector_by_name():
+    for path in (PACKAGE / "engine").glob("*.py"):
+        strings = {node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Constant)}
+        assert not strings & set(DETECTORS), path
+        assert not {part for module in imports(path) for part in module} & {"spam", "machine_text", "mismatch"}, path

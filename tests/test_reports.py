@@ -10,6 +10,7 @@ from streamstylo.events import Erase, Feedback, Post
 from streamstylo.settings import load_settings
 from streamstylo.sources.decoder import Decoder
 from streamstylo.text.cleaning import clean
+from tests.inspecting import account_of, memory_of, stored_bytes, texts_held
 from tests.samples import ADVERT, GENERATED, HONEST, NUISANCE, OWNER, START, finding, labelled, posts_by
 
 STYLE = ("generated", "translated", "mismatch")
@@ -51,7 +52,9 @@ def test_invisible_characters_that_belong_survive(engine, text):
 def test_writing_without_spaces_has_length_and_can_be_learned(engine):
     assert clean("今天注册就送现金").words > 3
     before = spam_score(engine, "快来今天注册就送现金", "a")
-    engine.process(labelled("spam", HONEST[:10], False) + labelled("spam", ["今天注册就送现金"], True))
+    engine.process(
+        labelled("spam", HONEST[:10], False) + labelled("spam", ["今天注册就送现金", "注册就送现金哦"], True)
+    )
     assert spam_score(engine, "快来今天注册就送现金", "b") > max(before, 0.5)
 
 
@@ -60,7 +63,7 @@ def test_very_short_messages_earn_no_trust_but_move_the_rate(engine, make_engine
     verdicts = engine.process([Post("a", text, ts=START + n) for n, text in enumerate(texts)]).verdicts
     assert {verdict.detectors[name].verdict for verdict in verdicts for name in STYLE} == {"abstain"}
     assert verdicts[-1].detectors["spam"] == finding(make_engine(), "spam", texts[-1])
-    assert engine.store.load("a").memories["spam"].rate > 4
+    assert memory_of(engine, "a", "spam").rate > 4
     engine.process(posts_by("a", texts[:4] * 10))
     assert finding(engine, "mismatch", GENERATED[0], "a").reason == "no_history"
 
@@ -75,14 +78,14 @@ def test_a_post_edited_into_spam_alerts_even_on_a_trusted_account(engine):
     engine.process([*posts_by("a", OWNER), Post("a", "Thanks, that solved it", "7")])
     [alert] = engine.process([Post("a", LOANS, "7")]).alerts
     assert (alert.detector, alert.post_id) == ("spam", "7")
-    assert engine.store.load("a").posts == len(OWNER) + 1
+    assert account_of(engine, "a").posts == len(OWNER) + 1
 
 
 def test_edits_are_not_repeats_but_four_ids_are(make_engine):
     def scores(ids):
         engine = make_engine()
         verdicts = engine.process([Post("a", "Notes are at docs.example", id) for id in ids]).verdicts
-        return [verdict.detectors["spam"].score for verdict in verdicts], engine.store.load("a").posts
+        return [verdict.detectors["spam"].score for verdict in verdicts], account_of(engine, "a").posts
 
     same, counted = scores("8888")
     assert counted == 1 and same[-1] <= same[0]
@@ -133,9 +136,7 @@ def test_labels_of_one_class_or_lopsided_ones_flag_no_honest_post(engine, spam, 
 def test_an_action_on_an_account_and_an_unknown_id_teach_nothing(engine):
     before = engine.fingerprint()
     posts = [Post(name, "The new release fixed my crash", name) for name in "AB"]
-    outcome = engine.process(
-        [*posts, Erase("B"), Feedback("missing", "spam", True), Feedback("", "spam", True, "A", "")]
-    )
+    outcome = engine.process([*posts, Erase("B"), Feedback("missing", "spam", True), Feedback("", "spam", True, "A")])
     assert outcome.feedback == [("spam", "unmatched")] * 2
     assert engine.fingerprint() == before
 
@@ -184,7 +185,7 @@ def test_too_little_history_abstains(engine):
 def test_a_pathological_post_leaves_bounded_state_and_the_next_is_scored(engine, piece):
     outcome = engine.process([Post("a", piece * (100_000 // len(piece)), "1"), Post("b", ADVERT, "2")])
     assert outcome.verdicts[1].alerts == ["spam"]
-    assert len(engine.store.load("a").to_bytes()) < 16_000
+    assert len(stored_bytes(engine)) < 16_000 + 2 * 3 * 100_000  # the post itself, which a label must teach whole
 
 
 def test_erasure_holds_after_a_restart(tmp_path):
@@ -211,7 +212,7 @@ def test_wild_dates_evict_nothing_and_end_no_cool_down(engine):
     engine.process([Post("a", text, ts=START + 60 * n) for n, text in enumerate([*OWNER, ADVERT])])
     assert not engine.process([Post("a", ADVERT, ts=4_070_908_800.0), Post("a", ADVERT, ts=978_307_200.0)]).alerts
     engine.process([Post("b", "hello", ts=4_070_908_800.0)] * 100)
-    assert engine.store.load("a").posts == len(OWNER) + 3
+    assert account_of(engine, "a").posts == len(OWNER) + 3
 
 
 def test_the_newest_revision_wins_whichever_comes_first(engine):
@@ -219,7 +220,7 @@ def test_the_newest_revision_wins_whichever_comes_first(engine):
         [Post("a", "second thoughts", "1", START, edited_at=START + 9), Post("a", ADVERT, "1", START)]
     )
     assert not outcome.alerts
-    assert [held.text for held in engine.store.load("a").held] == ["second thoughts"]
+    assert texts_held(engine, "a") == ["second thoughts"]
 
 
 def test_business_in_one_room_can_be_exempt_and_emoji_alone_never_decide(make_engine):

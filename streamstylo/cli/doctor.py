@@ -69,7 +69,9 @@ def _models(settings: Settings) -> Iterator[Check]:
     from streamstylo.events import Post
 
     with closing(Engine(replace(settings, depth="fast", languagetool=None))) as engine:
-        engine.process([Post("doctor", "This post shows that every model loads and gives a score.")])
+        outcome = engine.check(Post("doctor", "This post shows that every model loads and gives a score."))
+        if outcome.rejections:
+            raise UserError(f"A test post was rejected: {outcome.rejections[0].cause}.")
         yield Check("models", "ok", f"Bundle {engine.model}: {', '.join(engine.detector_names)}.")
 
 

@@ -18,14 +18,12 @@ from streamstylo.report.timeline import Timeline
 from streamstylo.results import Finding
 from streamstylo.settings import Settings
 from streamstylo.sources.decoder import Decoder
+from streamstylo.sources.label_files import label_of
 from streamstylo.sources.records import Rejected, read_records
-from streamstylo.sources.values import as_flag
 from streamstylo.training.measures import ranking, rates
 
 BATCH = 500
 LENGTHS = {"under 10 words": 10, "10 to 29 words": 30, "30 to 99 words": 100, "100 words or more": np.inf}
-CLASS_NAMES = {"spam": True, "generated": True, "translated": True, "mismatch": True, "machine": True}
-CLASS_NAMES |= {"ham": False, "human": False, "legitimate": False}
 
 
 class Labelled(NamedTuple):
@@ -34,7 +32,7 @@ class Labelled(NamedTuple):
     groups: tuple[str, ...]
 
 
-class Judged(NamedTuple):
+class Rated(NamedTuple):
     label: bool
     finding: Finding
 
@@ -44,7 +42,7 @@ class Evaluation:
         self.rejected = 0
         self._detector = detector
         self._settings = settings
-        self._groups: dict[str, list[Judged]] = defaultdict(list)
+        self._groups: dict[str, list[Rated]] = defaultdict(list)
         self._labels: list[bool | None] = []
 
     def run(self, files: Sequence[str]) -> dict[str, Any]:
@@ -52,7 +50,7 @@ class Evaluation:
         with closing(Engine(self._settings)) as engine, terminal.progress("Evaluating") as advance:
             if self._detector not in engine.detector_names:
                 raise UserError(f"Unknown detector `{self._detector}`. There are: {', '.join(engine.detector_names)}.")
-            collector, rows = Collector([self._detector]), self._read(files)
+            collector, rows = Collector([self._detector], with_repeats=True), self._read(files)
             while batch := list(islice(rows, BATCH)):
                 posts = [row.post for row in batch]
                 outcome = engine.process(posts)
@@ -62,7 +60,7 @@ class Evaluation:
                     self._labels.append(row.label)
                     if row.label is not None:
                         for group in ("all", f"language {verdict.lang}", *row.groups):
-                            self._groups[group].append(Judged(row.label, verdict.detectors[self._detector]))
+                            self._groups[group].append(Rated(row.label, verdict.detectors[self._detector]))
                 advance(len(batch), terminal.plural(len(self._labels), "post"))
         if not self._groups:
             raise UserError("No labelled posts found. Each needs a `text`, and a `label` of true or false.")
@@ -101,8 +99,7 @@ class Evaluation:
 
 
 def _labelled(decoder: Decoder, place: str, record: dict[str, Any]) -> Labelled:
-    value = "" if record.get("label") is None else str(record["label"]).strip().lower()
-    label = CLASS_NAMES[value] if value in CLASS_NAMES else as_flag(value, "label") if value else None
+    label = label_of(record)
     # A post without an account stands alone.
     [post] = decoder.decode_fields(
         record | {"account": place[-200:]} if record.get("account") in (None, "") else record
@@ -112,7 +109,7 @@ def _labelled(decoder: Decoder, place: str, record: dict[str, Any]) -> Labelled:
     return Labelled(post, label, (length, f"source {record['source']}") if record.get("source") else (length,))
 
 
-def _measures(rows: list[Judged]) -> dict[str, float]:
+def _measures(rows: list[Rated]) -> dict[str, float]:
     labels = [row.label for row in rows]
     return {
         "posts": len(rows),

@@ -11,11 +11,12 @@ from streamstylo.cli import terminal
 from streamstylo.cli.terminal import plural, say
 from streamstylo.engine.engine import Engine
 from streamstylo.errors import UserError
+from streamstylo.events import Post
 from streamstylo.results import Outcome
 from streamstylo.settings import Settings
-from streamstylo.sources.files import Batch
+from streamstylo.sources.files import EventBatch
 
-Watcher = Callable[[Batch, Outcome], None]
+Listener = Callable[[EventBatch, Outcome], None]
 
 CSV_COLUMNS = ("detector", "score", "account", "channel", "post_id", "ts", "reasons", "excerpt", "id")
 HELD_BECAUSE = {
@@ -30,26 +31,29 @@ class Tally:
     """The counts behind the progress bar and the closing summary."""
 
     def __init__(self) -> None:
-        self.posts = self.rejected = self.skipped = 0
+        self.posts = self.repeats = self.rejected = self.skipped = 0
         self.events: Counter[str] = Counter()
         self.alerts: Counter[str] = Counter()
-        self.held: Counter[str] = Counter()
+        self.suppressed: Counter[str] = Counter()
         self._started = time.monotonic()
 
-    def add(self, batch: Batch, outcome: Outcome) -> None:
+    def add(self, batch: EventBatch, outcome: Outcome) -> None:
         self.posts += len(outcome.verdicts)
         self.rejected += len(batch.rejected)
         self.skipped += batch.skipped
-        self.events.update(outcome.events)
+        self.repeats += sum(
+            s == "duplicate" and type(e) is Post for e, s in zip(batch.events, outcome.statuses, strict=True)
+        )
+        self.events.update(outcome.statuses)
         self.alerts.update(alert.detector for alert in outcome.alerts)
-        self.held.update(disposition for _, disposition in outcome.held)
+        self.suppressed.update(disposition for _, disposition in outcome.suppressed)
 
     def so_far(self) -> str:
         return f"{plural(self.posts, 'post')}, {plural(self.alerts.total(), 'alert')}"
 
     def summary(self) -> str:
         kinds = ", ".join(f"{count:,} {name}" for name, count in self.alerts.most_common())
-        held = ", ".join(f"{count:,} {HELD_BECAUSE[cause]}" for cause, count in self.held.most_common())
+        held = ", ".join(f"{count:,} {HELD_BECAUSE[cause]}" for cause, count in self.suppressed.most_common())
         others = [
             (self.events["duplicate"], "repeat", "ignored"),
             (self.events["feedback"], "label", "taken"),
@@ -89,11 +93,11 @@ def _open(path: Path, mode: str, encoding: str = "utf-8") -> TextIO:
 
 
 @contextmanager
-def writing_csv(path: Path) -> Iterator[Watcher]:
+def writing_csv(path: Path) -> Iterator[Listener]:
     # Excel reads UTF-8 only after a byte-order mark.
     with _open(path, "w", "utf-8-sig") as file:
 
-        def watch(batch: Batch, outcome: Outcome) -> None:
+        def listen(batch: EventBatch, outcome: Outcome) -> None:
             for alert in outcome.alerts:
                 cells = {name: getattr(alert, name) for name in CSV_COLUMNS}
                 cells["reasons"] = "\n".join(reason.text for reason in alert.reasons)
@@ -101,38 +105,30 @@ def writing_csv(path: Path) -> Iterator[Watcher]:
             file.flush()
 
         terminal.write_csv(file, [CSV_COLUMNS])
-        yield watch
+        yield listen
 
 
 @contextmanager
-def serving_metrics(engine: Engine, bind: str, port: int) -> Iterator[Watcher]:
-    from prometheus_client import start_http_server
-
-    from streamstylo.metrics import Metrics
+def serving_metrics(engine: Engine, bind: str, port: int) -> Iterator[Listener]:
+    from streamstylo.metrics.collection import Metrics
+    from streamstylo.metrics.server import serving
 
     metrics = Metrics(engine.detector_names, engine.model)
 
-    def watch(batch: Batch, outcome: Outcome) -> None:
+    def listen(batch: EventBatch, outcome: Outcome) -> None:
         metrics.observe(outcome)
         metrics.skipped.inc(batch.skipped)
         metrics.dead_letters.inc(len(batch.rejected))
-        metrics.set_annotators(engine.annotators())
+        metrics.set_annotators(engine.models.annotators.health())
 
-    try:
-        server, _ = start_http_server(port, bind, metrics.registry)
-    except OSError as error:
-        raise UserError(f"Cannot serve metrics on {bind}:{port}: {error.strerror}. Change --metrics-port.") from None
-    with server:
-        try:
-            yield watch
-        finally:
-            server.shutdown()
+    with serving(bind, port, lambda: metrics, option="--metrics-port"):
+        yield listen
 
 
 @contextmanager
 def writing_report(
     path: Path, files: Sequence[str], engine: Engine, settings: Settings, tally: Tally
-) -> Iterator[Watcher]:
+) -> Iterator[Listener]:
     from streamstylo.report.collector import Collector
     from streamstylo.report.page import render_page
     from streamstylo.report.summary import summarise
@@ -146,7 +142,13 @@ def writing_report(
     finally:
         # A scan that failed at once must not replace an earlier report with an empty one.
         if finished or tally.posts:
-            facts = {"files": names, "model": engine.model, "rejected": tally.rejected, "finished": finished}
+            facts = {
+                "files": names,
+                "model": engine.model,
+                "rejected": tally.rejected,
+                "repeats": tally.repeats,
+                "finished": finished,
+            }
             page = render_page(summarise(collector, settings) | facts)
             with _open(path, "w") as file:
                 file.write(page)

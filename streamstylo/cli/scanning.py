@@ -6,16 +6,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from streamstylo.cli import findings, terminal
 from streamstylo.cli.options import input_bytes
-from streamstylo.cli.scan_outputs import Tally, Watcher, check_outputs, serving_metrics, writing_csv, writing_report
+from streamstylo.cli.scan_outputs import Listener, Tally, check_outputs, serving_metrics, writing_csv, writing_report
 from streamstylo.cli.terminal import say
 from streamstylo.engine.engine import Engine
 from streamstylo.settings import Settings
 from streamstylo.sources.decoder import Decoder
-from streamstylo.sources.files import Batch, read_events
+from streamstylo.sources.files import EventBatch, read_events
+from streamstylo.sources.occurrences import with_occurrences
+from streamstylo.sources.records import Rejected, place_of
 
-FULL_DEPTH_EVENTS = 64
+FULL_DEPTH_EVENTS = 64  # about a second of work
 
 
 def scan_files(
@@ -36,20 +40,18 @@ def scan_files(
         stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
         folder = None
         if state:
-            from streamstylo.state.folder import StateFolder
+            from streamstylo.folder import StateFolder
 
-            folder = stack.enter_context(StateFolder(state))
-        engine = stack.enter_context(closing(Engine(settings, folder.store if folder else None)))
-        if folder:
-            folder.restore(engine)
+            folder = stack.enter_context(StateFolder(state, settings))
+        engine = folder.engine if folder else stack.enter_context(closing(Engine(settings)))
 
-        watchers: list[Watcher] = [tally.add]
+        listeners: list[Listener] = [tally.add]
         if port:
-            watchers.append(stack.enter_context(serving_metrics(engine, settings.bind, port)))
+            listeners.append(stack.enter_context(serving_metrics(engine, settings.bind, port)))
         if csv:
-            watchers.append(stack.enter_context(writing_csv(csv)))
+            listeners.append(stack.enter_context(writing_csv(csv)))
         if report:
-            watchers.append(stack.enter_context(writing_report(report, files, engine, settings, tally)))
+            listeners.append(stack.enter_context(writing_report(report, files, engine, settings, tally)))
 
         # A batch makes many objects and no cycles, so collecting at Python's usual pace is wasted time.
         stack.callback(gc.set_threshold, *gc.get_threshold())
@@ -58,17 +60,18 @@ def scan_files(
             with terminal.progress("Scanning", input_bytes(files)) as advance:
                 for batch in _batches(files, settings):
                     outcome = engine.process(batch.events)
+                    batch.rejected += [Rejected(place_of(*batch.places[r.index]), r.cause) for r in outcome.rejections]
                     if batch.rejected:
                         say("\n".join(terminal.safe(f"{bad.place}: {bad.cause}") for bad in batch.rejected))
                     if verdicts:
                         findings.print_verdicts(outcome.verdicts, engine.detector_names, header=not tally.posts)
                     else:
                         findings.print_alerts(outcome.alerts)
-                    for watch in watchers:
-                        watch(batch, outcome)
+                    for listen in listeners:
+                        listen(batch, outcome)
                     # Only now: a crash may repeat this batch's alerts, but cannot lose them.
                     if folder:
-                        folder.commit(engine, outcome)
+                        folder.checkpoint(outcome)
                     advance(batch.bytes_read, tally.so_far())
         except KeyboardInterrupt:
             say(f"\nStopped. {tally.summary()}")
@@ -77,11 +80,14 @@ def scan_files(
     return tally
 
 
-def _batches(files: Sequence[str], settings: Settings) -> Iterator[Batch]:
-    for batch in (batch for name in files for batch in read_events(name, settings)):
+def _batches(files: Sequence[str], settings: Settings) -> Iterator[EventBatch]:
+    for batch in (batch for name in files for batch in with_occurrences(read_events(name, settings))):
         # A whole batch at full depth would mean minutes with no output and no progress.
         while settings.depth == "full" and len(batch.events) > FULL_DEPTH_EVENTS:
             share = batch.bytes_read * FULL_DEPTH_EVENTS // len(batch.events)
-            yield Batch(batch.events[:FULL_DEPTH_EVENTS], bytes_read=share)
-            batch = Batch(batch.events[FULL_DEPTH_EVENTS:], batch.rejected, batch.skipped, batch.bytes_read - share)
+            first, rest = slice(FULL_DEPTH_EVENTS), slice(FULL_DEPTH_EVENTS, None)
+            yield EventBatch(batch.events[first], bytes_read=share, places=batch.places[first])
+            batch = replace(
+                batch, events=batch.events[rest], places=batch.places[rest], bytes_read=batch.bytes_read - share
+            )
         yield batch

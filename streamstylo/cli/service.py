@@ -27,7 +27,7 @@ def run(source: str | None, depth: str | None, port: int | None, config: Path | 
     """
     settings = load_settings(config, source=source, depth=depth, port=port)
 
-    from streamstylo.service.running import run_worker
+    from streamstylo.service.main import run_worker
 
     handler = SayHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%S%z"))

@@ -1,105 +1,180 @@
 """What every detector is given, and what it must answer."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, MutableMapping, Sequence
 from math import exp
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from msgspec import Struct
 
 from streamstylo.events import Post
-from streamstylo.results import Evidence, Finding, Label, Reason
+from streamstylo.results import Evidence, Finding, Implication, Label, PostRef, Reason
 from streamstylo.text.cleaning import Cleaned, clean
 from streamstylo.text.language import UNKNOWN, identify
 
+if TYPE_CHECKING:
+    from streamstylo.detectors.annotators import SlowAnnotators
+    from streamstylo.detectors.bundle import Bundle
+    from streamstylo.settings import Settings
 
-class Held(Struct, array_like=True, gc=False):
-    """One of an account's recent posts, kept for feedback and for reasons."""
+Shared = MutableMapping[int | str, Any]
 
-    key: int | None
-    text: str
+
+class StoredPost(Struct, array_like=True, omit_defaults=True, gc=False):
+    """One of an account's posts, kept for feedback and for reasons."""
+
+    post: Post
     lang: str
-    own: bool
+    now: float | None = None
+    sent: float | None = None
+    model: str = ""
+    scores: dict[str, float | None] = {}  # these three by detector
+    signals: dict[str, dict[str, float]] = {}
     flagged: tuple[str, ...] = ()
-    features: tuple[float, ...] = ()  # what the mismatch detector measured
+    kept_since: float | None = None
+    hashes: dict[str, bytes] | None = None  # by detector, once the text is gone
+
+    @property
+    def text(self) -> str:
+        return self.post.text
+
+    @property
+    def own(self) -> bool:
+        return not self.post.forwarded
 
 
-class Reading(Struct, gc=False):
+class PostContext(Struct, gc=False):
     """One post on its way through the detectors."""
 
     post: Post
     text: Cleaned
     lang: str  # as identified; when judged, the account's language if the post is too short to tell
-    read: list[str]
+    annotated_by: list[str]
     annotations: dict[str, float] | None = None  # spaCy's and LanguageTool's features, at full depth
     encoded: dict[str, float] | None = None
-    features: tuple[float, ...] = ()
 
     # Set just before the post is judged.
     now: float | None = None
     fresh: bool = True  # False for an edit or a repeat, which must change no memory
     replaces: str = ""  # for an edit, the earlier text if it is still held
     earlier_posts: int = 0
-    history: Sequence[Held] = ()
-    readings_left: float = 0.0
+    history: Iterable[StoredPost] = ()  # the account's latest posts, oldest first; read from the store when iterated
+    encoder_budget: float = 0.0
+    ref: PostRef = PostRef(b"", 0, 0)
+    shared: Shared = {}  # the judging detector's state across accounts
 
 
-def read_posts(posts: Sequence[Post]) -> list[Reading]:
+def read_posts(posts: Sequence[Post]) -> list[PostContext]:
     texts = [clean(post.text, post.links) for post in posts]
     languages = [identify(text.prose) for text in texts]
     # A platform's own tag is often just the language of its interface.
     return [
-        Reading(post, text, post.lang or lang if lang == UNKNOWN else lang, [])
+        PostContext(post, text, post.lang or lang if lang == UNKNOWN else lang, [])
         for post, text, lang in zip(posts, texts, languages, strict=True)
     ]
+
+
+class Assessment(Struct, gc=False):
+    """A finding together with its grounds."""
+
+    finding: Finding
+    # Given the post as a moderator sees it, in which marks are places. Called only for an alert or a check.
+    explain: Callable[[str], tuple[list[Reason], Evidence]]
+    signals: dict[str, float] | None = None  # stored with the post, and copied to its label
+    sighting: Any = None  # of a fresh post, goes to `add_sighting` on every worker
+    campaign: str | None = None
+    implications: Sequence[Implication] = ()
+
+
+class Resources(NamedTuple):
+    settings: "Settings"
+    bundle: "Bundle"
+    annotators: "SlowAnnotators"
 
 
 class Nothing(Struct):
     """The memory of a detector that needs none."""
 
 
-class Detector(ABC):
-    """Scores a post together with what it remembers of the account.
+class Detector:
+    """Scores a post together with what it remembers of the account and of the platform.
 
-    `Memory` is a msgspec Struct with defaults. The engine makes one for each account, and stores and erases it.
+    All that changes from post to post lives in `memory` and `reading.shared`, never on the detector, so that the
+    engine can take a post back. The detector itself holds only its models.
     """
 
     name: str
+    # A msgspec Struct with defaults. The engine makes one for each account, and stores and erases it.
     Memory: ClassVar[type[Struct]] = Nothing
+    # Above 1, a large memory is saved only this often, and after a crash the posts since are judged again.
+    checkpoint_posts: ClassVar[int] = 1
+    # The types of the values of `reading.shared`, which are replaced and never changed in place, and of a sighting.
+    SharedValue: ClassVar[Any] = Any
+    Sighting: ClassVar[Any] = Any
+    shared_version = ""  # shared state that was saved under another is dropped
+    judges_single_posts: ClassVar[bool] = False  # if so, a much worse or a different post breaks through a cool-down
+    needs_text: ClassVar[bool] = True  # if not, a label counts even on a post that is no longer stored
+    spares_allowed_accounts: ClassVar[bool] = True
 
-    def measure(self, readings: Sequence[Reading]) -> Sequence[Any]:
+    def load(self, resources: Resources) -> None:
+        """Called once, before any other method."""
+
+    def measure(self, readings: Sequence[PostContext]) -> Sequence[Any]:
         """Work that needs no memory, done for a whole batch. Item `n` is handed to `judge` with post `n`."""
         return [None] * len(readings)
 
-    @abstractmethod
-    def judge(self, reading: Reading, measure: Any, memory: Any, threshold: float) -> Finding: ...
+    def judge(self, reading: PostContext, measure: Any, memory: Any, threshold: float) -> Finding | Assessment:
+        raise NotImplementedError
 
-    @abstractmethod
-    def explain(self, reading: Reading, measure: Any, memory: Any, shown: str) -> list[Reason]:
-        """Why the post just judged was flagged. Marks are places in `shown`, the post as a moderator sees it."""
+    def explain(self, reading: PostContext, measure: Any, memory: Any, shown: str) -> list[Reason]:
+        """Why `judge` has just flagged the post with a bare `Finding`. Marks are places in `shown`."""
+        return []
 
-    def evidence(self, reading: Reading, memory: Any) -> Evidence:
-        return Evidence(1, reading.text.words)
+    def add_sighting(self, shared: Shared, sighting: Any) -> None:
+        """Take in what this or another worker has seen. One sighting may come twice."""
 
-    def heed(self, memory: Any, label: bool) -> None:  # noqa: B027
-        """Let a moderator's label on one of the account's posts change what is remembered of the account."""
+    def forget(self, shared: Shared, account: str) -> None:
+        """Remove what the shared state holds of an erased account."""
 
-    def learn(self, label: Label) -> None:  # noqa: B027
+    def hash_text(self, label: Label) -> bytes:
+        """What a later label needs in order to teach without the text. It comes back as that label's `hashes`."""
+        return b""
+
+    def apply_label(self, memory: Any, label: Label, number: int, posts: int) -> None:
+        """Let a label change what is remembered of the account. It is on post `number`, from 0, of `posts`."""
+        self.heed(memory, bool(label.label))
+
+    def heed(self, memory: Any, label: bool) -> None:
+        """The short form of `apply_label`."""
+
+    def sync_models(self, dropped: int, labels: Sequence[Label]) -> None:
+        """Become as before the last `dropped` labels, and then learn these."""
+        if dropped:
+            self.unlearn(dropped)
+        failure = None
+        for label in labels:
+            try:
+                self.learn(label)
+            except Exception as error:  # the others must still be learned
+                failure = error
+        if failure:
+            raise failure
+
+    def learn(self, label: Label) -> None:
         """Learn the next label of the log."""
 
-    def unlearn(self, count: int) -> None:  # noqa: B027
+    def unlearn(self, count: int) -> None:
         """Become as before the last `count` labels. The surviving ones among them are then learned again."""
 
-    def learned(self) -> bytes:
+    def model_digest(self) -> bytes:
         """Bytes that are equal exactly when two detectors have learned the same."""
         return b""
 
 
-def score_of(margin: float) -> float:
-    return 1 / (1 + exp(-margin)) if margin > -30 else 0.0
+def score_of(logit: float) -> float:
+    return 1 / (1 + exp(-logit)) if logit > -30 else 0.0  # beyond which exp could overflow
 
 
-def finding_of(margin: float, threshold: float) -> Finding:
-    """The finding for log-odds that are 0 at the default threshold."""
-    score = score_of(margin)
+def finding_of(logit: float, threshold: float) -> Finding:
+    """The finding for a logit that is 0 at the default threshold."""
+    score = score_of(logit)
     return Finding(score, "flag" if score >= threshold else "pass")

@@ -10,8 +10,8 @@ from streamstylo.features.ngrams import NO_RANKS, Array, Recipe, locate
 from streamstylo.results import Reason
 
 WORD = re.compile(r"\S{1,40}")
-MAX_PHRASES = 4
-PHRASE_WORDS = 3
+MAX_PHRASES, PHRASE_WORDS = 4, 3  # as much as a moderator reads at a glance
+MIN_WEIGHT = 0.2  # a cause with a smaller logit is not worth a sentence
 
 
 def reason(text: str, feature: str, weight: float, marks: list[tuple[int, int]] | None = None) -> Reason:

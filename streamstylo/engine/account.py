@@ -1,27 +1,49 @@
-"""What is remembered of one account, and its stored form."""
+"""What is stored of one account, and under which keys."""
 
-from operator import attrgetter
-from typing import Any
+from hashlib import blake2b
+from math import inf
 from zlib import crc32
 
 import msgspec
 from msgspec import Struct
+from xxhash import xxh3_64_intdigest
 
-from streamstylo.detectors.annotators import MAX_READINGS
-from streamstylo.detectors.base import Detector, Held
-from streamstylo.detectors.mismatch.detector import MAX_LANGUAGES
-from streamstylo.engine.packing import pack, unpack, unpack_part
+from streamstylo.detectors.annotators import MAX_ENCODER_BUDGET
 from streamstylo.events import Post
 from streamstylo.text.language import UNKNOWN
 
-FORMAT = 1
-ID_WINDOW = 100
-HELD_CHARS = 1200  # of one post
-HELD_BUDGET, MIN_HELD, HELD_OVERHEAD = 4000, 14, 50
-MAX_FLAGGED = 3
-DELETED = -1
+# Tables. All but SEEN and DECIDED go on with the account's key.
+ACCOUNT = b"A"
+RECENT = b"P"  # and a post's number: the latest posts
+KEPT = b"K"  # and a post's number: alerted and deleted posts, which moderators label later
+MEMORY = b"M"  # and a detector: a memory that is too large to write with every post
+UNDO = b"U"  # and a detector: its memory as it was before each label
+POST_KEYS = b"C"  # and a count: the keys of earlier posts, by which their SEEN rows are found
+SEEN = b"I"  # and a post's key: the id index
+DECIDED = b"D"  # and a hash: when the last label on a post, or an account's last erasure, was sent
 
-_key_of = attrgetter("key")
+# The latest posts are stored while they fit this many characters, which is enough to start or explain a profile.
+RECENT_CHARS, MIN_RECENT_POSTS = 4000, 14
+MIN_COUNTED_CHARS, MAX_COUNTED_CHARS = 50, 1250  # of each, so that the number of posts stays from 14 to 80
+MAX_LANGUAGES = 3  # few people write in more, and a longer list would only hold misidentified ones
+
+
+def account_key(name: str) -> bytes:
+    """Keys outlive their rows in Kafka and RocksDB, so they hold no name. Nobody can choose a name that collides."""
+    return blake2b(name.encode(), digest_size=12).digest()
+
+
+def post_key(post_id: str) -> bytes:
+    return (xxh3_64_intdigest(post_id.encode()) >> 1).to_bytes(8)
+
+
+def key_of(post: Post) -> bytes | None:
+    """What a repeat of this post would share with it, if anything."""
+    if post.id is not None:
+        return post_key(post.id)
+    return (
+        post_key(repr((post.account, post.ts, post.channel, post.text, post.occurrence))) if post.occurrence else None
+    )
 
 
 def digest_of(post: Post) -> int:
@@ -30,32 +52,51 @@ def digest_of(post: Post) -> int:
     return crc32(repr((post.links, post.quoted)).encode(), digest) if post.links or post.quoted else digest
 
 
+class Cooldown(Struct, array_like=True, gc=False):
+    """A detector's last alert on an account."""
+
+    time: float | None
+    posts: int  # that the account had by then
+    number: int | None  # of the alerted post
+    score: float = 1.0
+    sketch: tuple[int, ...] = ()  # of its text
+    shadow: bool = False
+    breaks: int = 0  # alerts that have broken through since it began
+    dismissed: bool = False
+
+
 class Account(Struct, array_like=True):
     name: str
-    last_seen: float | None = None
-    offsets: dict[str, int] = {}  # for the driver: the last offset applied from each input
+    key: bytes
     posts: int = 0
-    digests: dict[int, int] = {}  # the id window: each post's key, and a digest of its text
-    edit_times: dict[int, float] = {}
-    held: list[Held] = []
-    held_size: int = 0
-    flagged: list[Held] = []  # alerted posts stay longer, as they are the ones that moderators label
+    last_seen: float | None = None
+    indexed_at: float | None = None  # the time under which the expiry index lists it
+    first_sent: float = inf  # through Kafka
+    recent_sizes: list[int] = []  # of its latest posts
+    post_keys: bytes = b""  # those not yet in a POST_KEYS row
+    key_rows: tuple[int, int] = 0, 0  # the range of those rows
     languages: tuple[str, ...] = ()  # the latest first
     new_language: str = UNKNOWN  # of the last identified post, if it was none of those
-    readings_left: float = MAX_READINGS
-    alerted: dict[str, tuple[float | None, int]] = {}  # by detector: the time and the count of posts
-    memories: dict[str, msgspec.Raw] = {}  # by detector; each is decoded when first asked for
+    encoder_budget: float = MAX_ENCODER_BUDGET
+    # By detector.
+    cooldowns: dict[str, Cooldown] = {}
+    memories: dict[str, msgspec.Raw] = {}  # each is decoded when first asked for
+    checkpoints: dict[str, int] = {}  # the posts that its MEMORY row held when it was last made durable
+    labelled: tuple[str, ...] = ()  # those with an UNDO row
 
-    def post_keys(self) -> list[int]:
-        """The `post_key` of every post still in the id window."""
-        return list(self.digests)
+    def row(self, table: bytes, part: int | str) -> bytes:
+        return table + self.key + (part.to_bytes(5, signed=True) if isinstance(part, int) else part.encode())
 
-    def memory(self, detector: Detector) -> Any:
-        memory: Any = self.memories.get(detector.name)
-        if type(memory) is not detector.Memory:
-            memory = detector.Memory() if memory is None else unpack_part(memory, detector.Memory)
-            self.memories[detector.name] = memory
-        return memory
+    def recent_numbers(self) -> range:
+        return range(self.posts - len(self.recent_sizes), self.posts)
+
+    def count_post(self, chars: int) -> range:
+        first, sizes = self.posts - len(self.recent_sizes), self.recent_sizes
+        self.posts += 1
+        sizes.append(min(chars + MIN_COUNTED_CHARS, MAX_COUNTED_CHARS))
+        while len(sizes) > MIN_RECENT_POSTS and sum(sizes) > RECENT_CHARS:
+            del sizes[0]
+        return range(first, self.posts - len(sizes))
 
     def settle_language(self, lang: str, *, sure: bool, keep: bool) -> str:
         """The language to judge a post in: its own if that is sure or known here, otherwise the account's latest."""
@@ -69,49 +110,3 @@ class Account(Struct, array_like=True):
             if confirmed and known[:1] != (lang,):
                 self.languages = (lang, *(other for other in known if other != lang))[:MAX_LANGUAGES]
         return lang
-
-    def kind_of(self, key: Any, digest: int, edited_at: float | None) -> str:
-        """What a post is whose id is in the window."""
-        is_newer = (edited_at or 0) >= self.edit_times.get(key, 0)
-        return "edited" if is_newer and self.digests[key] not in (digest, DELETED) else "duplicate"
-
-    def remember(self, key: int, digest: int, edited_at: float | None) -> int | None:
-        """Add a post to the id window, or replace it there. Return the key that this pushes out."""
-        if key in self.digests:
-            self.release(key)
-        if edited_at is not None:
-            self.edit_times[key] = edited_at
-        self.digests[key] = digest
-        if len(self.digests) <= ID_WINDOW:
-            return None
-        oldest = next(iter(self.digests))
-        self.release(oldest)  # or a delete could no longer reach its text
-        del self.digests[oldest]
-        self.edit_times.pop(oldest, None)
-        return oldest
-
-    def hold(self, post: Held, *, alerted: bool) -> None:
-        self.held.append(post)
-        self.held_size += len(post.text) + HELD_OVERHEAD
-        while self.held_size > HELD_BUDGET and len(self.held) > MIN_HELD:
-            self.held_size -= len(self.held.pop(0).text) + HELD_OVERHEAD
-        if alerted and post.key is not None:
-            self.flagged = [*self.flagged[1 - MAX_FLAGGED :], post]
-
-    def find(self, key: int | None) -> Held | None:
-        return next((post for post in self.held + self.flagged if post.key == key), None)
-
-    def release(self, key: int) -> None:
-        """Drop a post's text."""
-        if self.flagged:
-            self.flagged = [post for post in self.flagged if post.key != key]
-        if key in map(_key_of, self.held):
-            self.held = [post for post in self.held if post.key != key]
-            self.held_size = sum(len(post.text) + HELD_OVERHEAD for post in self.held)
-
-    def to_bytes(self) -> bytes:
-        return pack(self, FORMAT)
-
-    @classmethod
-    def from_bytes(cls, data: bytes) -> "Account":
-        return unpack(data, cls, FORMAT, "Account state")

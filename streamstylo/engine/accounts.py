@@ -1,75 +1,144 @@
-"""The accounts that one batch touches: loaded once, saved once, and forgotten when idle."""
+"""The accounts and their posts, as one step sees and changes them."""
 
-from streamstylo.engine.account import Account
+from collections.abc import Iterator
+
+from msgspec import Struct, field
+
+from streamstylo.detectors.base import StoredPost
+from streamstylo.engine.account import ACCOUNT, DECIDED, KEPT, MEMORY, RECENT, UNDO, Account, account_key
 from streamstylo.engine.clock import Clock
-from streamstylo.engine.store import Store
-from streamstylo.events import DAY, Post
+from streamstylo.engine.ids import IdIndex, Seen
+from streamstylo.events import DAY, HOUR, Arrival, Post
+from streamstylo.settings import Settings
+from streamstylo.store.transaction import Transaction
+
+TOTALS = b"T"
+SWEEP_ROWS = 200  # of each table in one step, so that expiry never holds up posts for long
+SWEEP_SECONDS = HOUR
+DECIDED_SECONDS = 8 * DAY  # the topics keep no event for longer, so none can arrive later
 
 
-class OpenAccounts:
-    def __init__(self, store: Store, idle_days: float) -> None:
-        self.store = store
-        self.clock = Clock()
-        self._idle_seconds = idle_days * DAY
-        self._open: dict[str, Account | None] = {}
-        self._next_sweep = 0.0
+class Totals(Struct, array_like=True):
+    clock: Clock = field(default_factory=Clock)
+    accounts: int = 0
+    next_sweep: float = 0.0
 
-    def find(self, name: str) -> Account | None:
-        account = self._open[name] if name in self._open else self._open.setdefault(name, self.store.load(name))
-        settled = self.clock.settled
+
+class History(Struct, gc=False):
+    """An account's stored posts among some numbers."""
+
+    rows: Transaction
+    account: Account
+    numbers: range
+
+    def __iter__(self) -> Iterator[StoredPost]:
+        return filter(None, (self.rows.get(self.account.row(RECENT, n), StoredPost) for n in self.numbers))
+
+
+class Accounts:
+    def __init__(self, rows: Transaction, settings: Settings) -> None:
+        self.rows = rows
+        self.ids = IdIndex(rows, settings.id_window)
+        self.totals = rows.get(TOTALS, Totals) or Totals()
+        self.expired = 0
+        self._idle_seconds, self._kept_seconds = settings.idle_days * DAY, settings.label_days * DAY
+
+    def find(self, key: bytes) -> Account | None:
+        account = self.rows.get(ACCOUNT + key, Account)
         # Checked here too, so that verdicts do not depend on when the sweep runs.
-        if account and settled and account.last_seen is not None and account.last_seen < settled - self._idle_seconds:
-            self.erase(name)
+        if account and self._is_older(account.last_seen, self._idle_seconds):
+            self.erase(account)
+            self.expired += 1
             return None
         return account
 
-    def get(self, name: str) -> Account:
-        account = self.find(name)
-        if account is None:
-            account = self._open[name] = Account(name)
-        return account
+    def open(self, name: str) -> Account:
+        """The account, or a new one that exists once it is saved."""
+        key = account_key(name)
+        return self.find(key) or Account(name, key)
 
-    def owner_of(self, key: int, name: str | None) -> Account | None:
-        """The account whose id window has this post."""
-        name = self.store.owner_of(key) if name is None else name
-        account = None if name is None else self.find(name)
-        return account if account and key in account.digests else None
+    def save(self, account: Account) -> None:
+        if self.rows.get(ACCOUNT + account.key, Account) is None:
+            self.totals.accounts += 1
+            self.rows.put(TOTALS, self.totals)
+        if account.indexed_at is None and account.last_seen is not None:
+            account.indexed_at = account.last_seen
+            self.rows.index_expiry(ACCOUNT + account.key, account.last_seen)
+        self.rows.put(ACCOUNT + account.key, account)
 
-    def see(self, account: Account, post: Post, given_time: float | None) -> float | None:
+    def tick(self, account: Account, post: Post, arrival: Arrival | None) -> float | None:
         """Move the clock by a new post or an edit, and return its time."""
-        trusted = given_time is not None
-        now = self.clock.tick(given_time if trusted else post.edited_at or post.ts, trusted=trusted)
-        if now is not None:
-            account.last_seen = max(now, account.last_seen or 0, self.clock.settled or 0)
+        clock = self.totals.clock
+        now = clock.vote(post.edited_at or post.ts) if arrival is None else arrival.clock
+        # A post without a time still ages, if it is known when it came.
+        if (active := arrival.sent if arrival and now is None else now) is not None:
+            clock.settle(active if arrival else post.edited_at or post.ts or active)
+            account.last_seen = max(active, account.last_seen or 0, clock.settled or 0)
+            self.rows.put(TOTALS, self.totals)
+        if arrival:
+            account.first_sent = min(arrival.sent, account.first_sent)
         return now
 
-    def remember(self, account: Account, key: int, digest: int, edited_at: float | None) -> None:
-        # Where two accounts use one id, events that name no account go to the first.
-        if self.store.owner_of(key) is None:
-            self.store.index(key, account.name)
-        if (dropped := account.remember(key, digest, edited_at)) is not None:
-            self._unindex(dropped, account.name)
+    def add_post(self, account: Account, key: bytes | None, digest: int, post: Post) -> range:
+        """Return the numbers of the posts that this one pushes out of the latest."""
+        if key is not None:
+            for number in self.ids.add(key, account, Seen(account.key, account.posts, (digest,), post.edited_at)):
+                self.drop_kept(account, number)
+        return account.count_post(len(post.text))
 
-    def erase(self, name: str) -> None:
-        if account := self._open[name] if name in self._open else self.store.load(name):
-            for key in account.digests:
-                self._unindex(key, name)
-        self.store.erase(name)
-        self._open[name] = None
+    def recent(self, account: Account, number: int) -> StoredPost | None:
+        return self.rows.get(account.row(RECENT, number), StoredPost)
 
-    def close(self) -> None:
-        """End the batch."""
-        for account in filter(None, self._open.values()):
-            self.store.save(account)
-        settled = self.clock.settled
-        if settled and settled >= self._next_sweep:
-            idle = [name for name in self.store.idle_since(settled - self._idle_seconds) if name not in self._open]
-            for name in idle:
-                self.erase(name)
-            if not idle:
-                self._next_sweep = settled + self._idle_seconds / 100
-        self._open = {}
+    def kept(self, account: Account, number: int) -> StoredPost | None:
+        stored = self.rows.get(account.row(KEPT, number), StoredPost)
+        return None if stored is None or self._is_older(stored.kept_since, self._kept_seconds) else stored
 
-    def _unindex(self, key: int, name: str) -> None:
-        if self.store.owner_of(key) == name:
-            self.store.unindex(key)
+    def keep(self, account: Account, number: int, stored: StoredPost) -> None:
+        """Hold a post for `label_days`, however much the account posts meanwhile."""
+        self.drop_kept(account, number)
+        self.rows.put(account.row(KEPT, number), stored)
+        if account.last_seen is not None:
+            stored.kept_since = max(account.last_seen, self.totals.clock.settled or 0)
+            self.rows.index_expiry(account.row(KEPT, number), stored.kept_since)
+
+    def drop_kept(self, account: Account, number: int) -> None:
+        key = account.row(KEPT, number)
+        if stored := self.rows.get(key, StoredPost):
+            self.rows.put(key, None)
+            if stored.kept_since is not None:
+                self.rows.index_expiry(key, stored.kept_since, present=False)
+
+    def erase(self, account: Account) -> None:
+        for number in self.ids.remove_all(account):
+            self.drop_kept(account, number)
+        for table, parts in (RECENT, account.recent_numbers()), (MEMORY, account.checkpoints), (UNDO, account.labelled):
+            for part in parts:
+                self.rows.put(account.row(table, part), None)
+        if account.indexed_at is not None:
+            self.rows.index_expiry(ACCOUNT + account.key, account.indexed_at, present=False)
+        self.rows.put(ACCOUNT + account.key, None)
+        self.totals.accounts -= 1
+        self.rows.put(TOTALS, self.totals)
+
+    def sweep(self) -> None:
+        """Remove some of what has expired."""
+        now, rows = self.totals.clock.settled, self.rows
+        if now is None or now < self.totals.next_sweep:
+            return
+        idle = rows.expired(ACCOUNT, now - self._idle_seconds, SWEEP_ROWS)
+        for key in idle:
+            if account := self.find(key[1:]):  # it has posted since
+                account.indexed_at = None
+                self.save(account)
+        kept = rows.expired(KEPT, now - self._kept_seconds, SWEEP_ROWS)
+        decided = rows.expired(DECIDED, now - DECIDED_SECONDS, SWEEP_ROWS)
+        for key in kept + decided:
+            rows.put(key, None)
+        self.expired += len(kept)
+        if max(len(idle), len(kept), len(decided)) < SWEEP_ROWS:
+            self.totals.next_sweep = now + min(SWEEP_SECONDS, self._idle_seconds / 100)
+            rows.put(TOTALS, self.totals)
+
+    def _is_older(self, time: float | None, seconds: float) -> bool:
+        settled = self.totals.clock.settled
+        return time is not None and settled is not None and time < settled - seconds

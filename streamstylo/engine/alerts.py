@@ -3,15 +3,22 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
-from streamstylo.detectors.base import Detector, Reading
+from streamstylo.detectors.base import Assessment, Detector, PostContext
 from streamstylo.events import Post, Probe
 from streamstylo.results import Alert, Evidence, Finding, Reason
 from streamstylo.text.markup import split_parts
 
-SHOWN_CHARS = 20_000
-EXCERPT_CHARS, LEAD_CHARS = 400, 80
+SHOWN_CHARS = 20_000  # bounds the search for phrases to mark
+EXCERPT_CHARS, LEAD_CHARS = 400, 80  # a few lines of a review queue, with one line before the first mark
+ABSTENTIONS: dict[str | None, str] = {
+    "too_short": "There are too few words to tell.",
+    "no_history": "The account has too little history in this language.",
+    "unsupported_language": "The detector does not know this language.",
+    "not_authored": "The words are not the account's own.",
+}
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -23,61 +30,57 @@ def shown_text(post: Post) -> str:
     return " ".join(" ".join([own, *aside, *links, *quotes]).split())[:SHOWN_CHARS]
 
 
-def explained_alert(
-    detector: Detector, reading: Reading, measure: Any, memory: Any, finding: Finding, occasion: object, model: str
-) -> Alert:
-    """The alert of the post that `detector` has just judged."""
-    shown = shown_text(reading.post)
-    return _build_alert(
-        detector.name,
-        reading.post,
-        occasion=occasion,
-        now=reading.now,
-        score=finding.score or 0.0,
-        reasons=detector.explain(reading, measure, memory, shown),
-        evidence=detector.evidence(reading, memory),
-        shown=shown,
-        model=model,
-    )
+def alert_id(detector: str, post: Post, digest: int | None, number: int | None) -> str:
+    """The same on a replay. The digest tells a post's revisions apart, and the number posts without an id."""
+    occasion = None if digest is None else (digest, number if post.id is None else None)
+    return xxh3_128_hexdigest(repr((detector, post.account, post.id, occasion)).encode())
+
+
+def explain(
+    detector: Detector, reading: PostContext, measure: Any, memory: Any, answer: Finding | Assessment, shown: str
+) -> tuple[list[Reason], Evidence]:
+    """The grounds of what `judge` has just answered, whether it is a flag or not."""
+    finding, seen = answer.finding if isinstance(answer, Assessment) else answer, Evidence(1, reading.text.words)
+    if finding.verdict == "abstain":
+        return [Reason(ABSTENTIONS.get(finding.reason, "The detector gave no verdict."), "abstain", 0.0)], seen
+    if isinstance(answer, Assessment):
+        return answer.explain(shown)
+    if finding.verdict == "flag":
+        return detector.explain(reading, measure, memory, shown), seen
+    return [Reason("The score is below the threshold.", "score", 0.0)], seen
 
 
 def probe_alert(probe: Probe, now: float | None, model: str) -> Alert:
-    return _build_alert(
-        "probe",
+    post, reason = (
         Post(probe.account, "", probe.id),
-        occasion=None,
-        now=now,
-        score=1.0,
-        reasons=[Reason("A probe: the path from posts to alerts works.", "probe", 1.0)],
-        evidence=Evidence(0, 0),
-        shown="",
-        model=model,
+        Reason("A probe: the path from posts to alerts works.", "probe", 1.0),
     )
+    return build_alert(alert_id("probe", post, None, None), "probe", post, now, 1.0, ([reason], Evidence(0, 0)), model)
 
 
-def _build_alert(
+def build_alert(
+    identity: str,
     detector: str,
     post: Post,
-    *,
-    occasion: object,
     now: float | None,
     score: float,
-    reasons: list[Reason],
-    evidence: Evidence,
-    shown: str,
+    grounds: tuple[list[Reason], Evidence],
     model: str,
+    campaign: str | None = None,
 ) -> Alert:
-    """`occasion` tells apart the alerts of one post id, such as its revisions, and must be the same on a replay."""
+    (reasons, evidence), shown = grounds, shown_text(post)
     first = next((reason.marks[0][0] for reason in reasons if reason.marks), 0)
     start = 0 if first < EXCERPT_CHARS - LEAD_CHARS else min(first - LEAD_CHARS, max(0, len(shown) - EXCERPT_CHARS))
     end = start + EXCERPT_CHARS
     excerpt = "…" * (start > 0) + shown[start:end] + "…" * (end < len(shown))
     shift = (start > 0) - start
-    for reason in reasons:
-        reason.marks = sorted((low + shift, high + shift) for low, high in reason.marks if start <= low and high <= end)
+    reasons = [
+        replace(r, marks=sorted((low + shift, high + shift) for low, high in r.marks if start <= low and high <= end))
+        for r in reasons
+    ]
     seconds = now if post.ts is None else post.ts
     return Alert(
-        id=xxh3_128_hexdigest(repr((detector, post.account, post.id, occasion)).encode()),
+        id=identity,
         detector=detector,
         account=post.account,
         post_id=post.id,
@@ -88,4 +91,5 @@ def _build_alert(
         evidence=evidence,
         excerpt=excerpt,
         model=model,
+        campaign=campaign,
     )

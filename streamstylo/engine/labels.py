@@ -1,95 +1,106 @@
-"""The surviving labels, in log order, and the detectors that have learned them."""
+"""The labels in force, in log order, and how far the detectors have learned them."""
 
-import math
+import logging
+import time
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from streamstylo.detectors.base import Detector
+import msgspec
+
+from streamstylo.errors import SURROUNDINGS, place_of_failure
 from streamstylo.results import Label
 
-# Learning labels again is paid for in posts, so that a flood of revisions cannot take time that grows with its square.
-POSTS_PER_LABEL = 10
-MAX_CREDIT = 1000 * POSTS_PER_LABEL
+if TYPE_CHECKING:
+    from streamstylo.detectors.base import Detector
 
-Key = tuple[str, str, str]  # detector, post id and account
+log = logging.getLogger(__name__)
+
+# A withdrawal takes effect before the next post. Only in a flood of them, once this many seconds have gone into
+# learning again, are they gathered so that it takes no more than this share of the time.
+BURST_SECONDS, TIME_SHARE = 10.0, 0.25
+
+FORMAT = 2
+
+Key = tuple[str, str, str]  # account, post id and detector
 
 
-class LabelBook:
-    """What the detectors have learned is a function of the surviving labels and their order, and of nothing else.
+def key_of(label: Label) -> Key:
+    return label.account, label.post_id, label.detector
 
-    A detector that loses a label goes back to before it and learns the later ones again. That happens before the next
-    post or, if it has been happening much of late, once enough posts have passed.
-    """
 
-    def __init__(self, detectors: Mapping[str, Detector]) -> None:
-        self.detectors = detectors
-        self._credit = MAX_CREDIT
-        self._labels: dict[Key, Label] = {}
-        self._keys_by_account: dict[str, set[Key]] = {}
-        self._accounts: dict[tuple[str, str], str] = {}
-        self._unlearned: dict[Key, None] = {}
-        self._learned: dict[str, list[Key]] = {name: [] for name in detectors}
-        self._places: dict[Key, int] = {}  # of the surviving labels, in `_learned`
+def encode_label(label: Label) -> tuple[bytes, bytes | None]:
+    """A key, which a later label replaces, and a value. A withdrawal has none, so storing it removes the text."""
+    value = None if label.label is None else msgspec.json.encode({"version": FORMAT, "label": label})
+    return msgspec.json.encode(key_of(label)), value
+
+
+class LabelLog:
+    """What the detectors have learned is a function of the labels in force and their order, and of nothing else."""
+
+    def __init__(self, detectors: Mapping[str, "Detector"]) -> None:
+        self.labels: dict[Key, Label] = {}
+        self.staged: dict[Key, Label] = {}  # on their way to a log that all workers share
+        self._detectors = detectors
+        self._by_account: dict[str, dict[Key, None]] = {}
+        self._by_post: dict[str, dict[Key, None]] = {}
+        self._new: dict[str, dict[Key, Label]] = {name: {} for name in detectors}
+        self._learned: dict[str, list[Label]] = {name: [] for name in detectors}
+        self._places: dict[int, int] = {}  # in `_learned`, by the identity of each label that is still in force
         self._first_lost: dict[str, int] = {}  # by detector, the first place there whose label is gone
+        self._rested_at = 0.0  # when the time spent on learning again will have been made up for
 
-    def all(self) -> list[Label]:
-        return list(self._labels.values())
+    def find(self, key: Key) -> Label | None:
+        return self.staged.get(key) or self.labels.get(key)
 
-    def find(self, detector: str, post_id: str, account: str | None) -> Label | None:
-        if account is None:
-            account = self._accounts.get((detector, post_id), "")
-        return self._labels.get((detector, post_id, account))
+    def keys_of(self, account: str) -> list[Key]:
+        return [*self._by_account.get(account, ()), *(key for key in self.staged if key[0] == account)]
+
+    def keys_on(self, post_id: str) -> list[Key]:
+        return [*self._by_post.get(post_id, ()), *(key for key in self.staged if key[1] == post_id)]
 
     def add(self, label: Label) -> None:
-        key = label.detector, label.post_id, label.account
-        if key in self._labels:
-            if self._labels[key] == label and key == next(reversed(self._labels)):
-                return
+        key = key_of(label)
+        if self.staged.get(key) == label:
+            del self.staged[key]
+        if key in self.labels:
             self._remove(key)
         if label.label is not None:
-            self._labels[key], self._accounts[key[:2]] = label, label.account
-            self._keys_by_account.setdefault(label.account, set()).add(key)
-            if label.detector in self.detectors:
-                self._unlearned[key] = None
+            self.labels[key] = label
+            self._by_account.setdefault(label.account, {})[key] = None
+            self._by_post.setdefault(label.post_id, {})[key] = None
+            if label.detector in self._new:
+                self._new[label.detector][key] = label
 
-    def forget(self, account: str) -> None:
-        for key in list(self._keys_by_account.get(account, ())):
-            self._remove(key)
+    def sync_models(self, *, at_once: bool = False) -> None:
+        for name, new in self._new.items():
+            if not new and name not in self._first_lost:
+                continue
+            learned, began = self._learned[name], time.monotonic()
+            may_relearn = at_once or self._rested_at - began < BURST_SECONDS / TIME_SHARE
+            kept = self._first_lost.pop(name, len(learned)) if may_relearn else len(learned)
+            dropped = len(learned) - kept
+            learned[kept:] = [*(label for label in learned[kept:] if id(label) in self._places), *new.values()]
+            self._places.update(zip(map(id, learned[kept:]), range(kept, len(learned)), strict=True))
+            new.clear()
+            self._teach(name, dropped, learned[kept:])
+            if dropped:
+                self._rested_at = max(self._rested_at, began) + (time.monotonic() - began) / TIME_SHARE
 
-    def teach(self, *, wholly: bool = False) -> float:
-        """Bring the detectors up to date. Return how many posts may be judged before the next call."""
-        if wholly or self._credit >= 0:
-            while self._first_lost:
-                self._learn_again(*self._first_lost.popitem())
-        for key in self._unlearned:
-            self._learn(key)
-        self._unlearned = {}
-        return -self._credit if self._first_lost else math.inf
-
-    def count_posts(self, count: int) -> None:
-        self._credit = min(MAX_CREDIT, self._credit + count)
-
-    def _learn(self, key: Key) -> None:
-        learned = self._learned[key[0]]
-        self._places[key] = len(learned)
-        learned.append(key)
-        self.detectors[key[0]].learn(self._labels[key])
-
-    def _learn_again(self, detector: str, first: int) -> None:
-        learned = self._learned[detector]
-        survivors = [key for place, key in enumerate(learned[first:], first) if self._places.get(key) == place]
-        self.detectors[detector].unlearn(len(learned) - first)
-        del learned[first:]
-        for key in survivors:
-            self._learn(key)
-        self._credit -= POSTS_PER_LABEL * len(survivors)
+    def _teach(self, name: str, dropped: int, labels: list[Label]) -> None:
+        try:
+            self._detectors[name].sync_models(dropped, labels)
+        except SURROUNDINGS:
+            raise
+        except Exception as error:  # the log is read at every start, so raising would stop the monitor for good
+            log.warning("The detector %s failed to learn a label: %s", name, place_of_failure(error))
 
     def _remove(self, key: Key) -> None:
-        detector, _, account = key
-        del self._labels[key]
-        self._accounts.pop(key[:2], None)
-        self._keys_by_account[account].discard(key)
-        if not self._keys_by_account[account]:
-            del self._keys_by_account[account]
-        self._unlearned.pop(key, None)
-        if (place := self._places.pop(key, None)) is not None:
+        account, post_id, detector = key
+        label = self.labels.pop(key)
+        for index, name in (self._by_account, account), (self._by_post, post_id):
+            del index[name][key]
+            if not index[name]:
+                del index[name]
+        self._new.get(detector, {}).pop(key, None)
+        if (place := self._places.pop(id(label), None)) is not None:
             self._first_lost[detector] = min(place, self._first_lost.get(detector, place))

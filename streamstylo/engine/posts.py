@@ -1,138 +1,215 @@
-"""Takes posts through the detectors, raises their alerts, and keeps what their accounts should remember."""
+"""Takes posts through the detectors, raises their alerts, and stores what their accounts should remember."""
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Raw, Struct
+from msgspec.structs import replace
 
-from streamstylo.detectors.annotators import MAX_READINGS, READINGS_PER_POST, SlowAnnotators
-from streamstylo.detectors.base import Detector, Held, Reading, read_posts
-from streamstylo.engine import normal
-from streamstylo.engine.account import HELD_CHARS, Account, digest_of
-from streamstylo.engine.accounts import OpenAccounts
-from streamstylo.engine.alerts import explained_alert
-from streamstylo.engine.labels import LabelBook
-from streamstylo.engine.policy import Policy
-from streamstylo.engine.store import post_key
-from streamstylo.events import Post
-from streamstylo.results import Alert, Finding, Outcome, Verdict
-from streamstylo.settings import Settings
+from streamstylo.detectors.annotators import ENCODER_BUDGET_PER_POST, MAX_ENCODER_BUDGET
+from streamstylo.detectors.base import Assessment, Detector, PostContext, StoredPost, read_posts
+from streamstylo.engine import drift
+from streamstylo.engine.account import RECENT, Account, digest_of, key_of
+from streamstylo.engine.accounts import History
+from streamstylo.engine.alerts import alert_id, build_alert, explain, shown_text
+from streamstylo.engine.state import DAILY_COUNTS, DRIFT, LANGUAGES
+from streamstylo.engine.workspace import Workspace
+from streamstylo.events import Arrival, Post
+from streamstylo.results import Alert, Evidence, Finding, Implication, PostRef, Verdict
+from streamstylo.store.packing import pack
 
-PORTION_POSTS, PORTION_CHARS = 512, 500_000  # measured at once; bounds the memory of n-grams
-SURE_WORDS = 5
+CHUNK_POSTS, CHUNK_CHARS = 512, 500_000  # measured at once; bounds the memory of n-grams
+SURE_WORDS = 5  # the language identifier often errs on fewer, in Latin letters
 OFF = Finding(None, "abstain", "off")
 
-Timed = tuple[Post, float | None]
 
-
-class Case(Struct, gc=False):
+class ScoredPost(Struct, gc=False):
     """What the engine keeps of one post while the detectors judge it."""
 
     row: int
-    reading: Reading
+    reading: PostContext
     account: Account
-    key: int | None
-    digest: int
-    kind: str  # scored, edited or duplicate
+    memories: list[Any]
+    status: str  # scored, edited or duplicate
     thresholds: dict[str, float]
+    stored: StoredPost
     verdict: Verdict
-    flagged: tuple[str, ...] = ()
+    pushed_out: range  # of the latest posts; the detectors can still read them
     alerts: tuple[Alert, ...] = ()
 
 
-class PostDesk:
-    def __init__(
-        self,
-        settings: Settings,
-        detectors: Sequence[Detector],
-        accounts: OpenAccounts,
-        book: LabelBook,
-        annotators: SlowAnnotators,
-        model: str,
-    ) -> None:
-        names = [detector.name for detector in detectors]
-        self.policy = Policy(settings, names)
-        self.normals = {name: normal.Normal() for name in names}
-        self._running = list(book.detectors.values())
-        self._unjudged = dict.fromkeys(names, OFF)
-        self._accounts, self._book, self._annotators = accounts, book, annotators
-        self._model, self._learn = model, settings.learn
+class PostProcessor:
+    """With `explaining`, every finding gets its reasons."""
 
-    def take(self, posts: Iterator[Timed], outcome: Outcome) -> None:
-        while portion := _next_portion(posts, min(PORTION_POSTS, self._book.teach())):
-            self._book.count_posts(len(portion))
-            with _timing(outcome, "clean"):
-                readings = read_posts([post for post, _ in portion])
-            self._annotators.annotate_all(readings)
-            with _timing(outcome, "measure"):
-                measures = [detector.measure(readings) for detector in self._running]
-            with _timing(outcome, "judge"):
-                for rows in _waves(readings):
-                    cases = [self._open(readings[row], portion[row][1], row) for row in rows]
-                    for detector, measured in zip(self._running, measures, strict=True):
-                        self._judge(detector, cases, measured, outcome)
-                    for case in cases:
-                        self._close(case, outcome)
+    def __init__(self, work: Workspace, *, explaining: bool = False) -> None:
+        self._work, self._accounts, self._models, self._outcome = work, work.accounts, work.models, work.outcome
+        self._detectors = list(work.models.running.values())
+        self._checkpointed = [detector for detector in self._detectors if detector.checkpoint_posts > 1]
+        self._unjudged = dict.fromkeys(work.models.detectors, OFF)
+        self._learn, self._explaining = work.models.settings.learn, explaining
 
-    def _open(self, reading: Reading, given_time: float | None, row: int) -> Case:
+    def take(self, posts: Sequence[Post], arrivals: Sequence[Arrival | None]) -> None:
+        seconds = self._outcome.seconds
+        for chunk in _chunks(posts):
+            began = time.perf_counter()
+            readings, times = read_posts(posts[chunk]), arrivals[chunk]
+            seconds["clean"] += time.perf_counter() - began
+            self._models.annotators.annotate_all(readings, self._work.shared[LANGUAGES])
+            began = time.perf_counter()
+            measures = [detector.measure(readings) for detector in self._detectors]
+            measured = time.perf_counter()
+            for rows in _runs_of_distinct_accounts(readings):
+                run = [self._open(readings[row], times[row], row) for row in rows]
+                for place, detector in enumerate(self._detectors):
+                    self._judge(detector, place, run, measures[place])
+                for scored in run:
+                    self._close(scored)
+            seconds["measure"] += measured - began
+            seconds["judge"] += time.perf_counter() - measured
+
+    def implicate(self, implication: Implication) -> Alert | None:
+        """Flag an earlier post, unless it has been flagged, changed or dropped since."""
+        ref, name = implication.post, implication.detector
+        account, detector = self._accounts.find(ref.account), self._models.running.get(name)
+        stored = self._accounts.recent(account, ref.number) if account else None
+        if account is None:
+            self._outcome.implications.append(implication)
+        if not (account and detector and stored) or name in stored.flagged or digest_of(stored.post) != ref.digest:
+            return None
+        if implication.score < self._models.policy.thresholds(stored.post.channel)[name]:
+            return None
+        stored.flagged, stored.scores[name] = (*stored.flagged, name), implication.score
+        self._accounts.rows.put(account.row(RECENT, ref.number), stored)
+        self._accounts.save(account)
+        [reading] = read_posts([stored.post])
+        reading.now, reading.ref = stored.now, ref
+        if not (identity := self._admit(detector, account, reading, implication.score, stored)):
+            return None
+        grounds, model = (implication.reasons, Evidence(1, reading.text.words)), self._models.version
+        return build_alert(
+            identity, name, stored.post, stored.now, implication.score, grounds, model, implication.campaign
+        )
+
+    def _open(self, reading: PostContext, arrival: Arrival | None, row: int) -> ScoredPost:
         """Tell a new post from an edit or a repeat, and give its reading what is known of the account."""
-        post, text = reading.post, reading.text
-        account = self._accounts.get(post.account)
-        key, digest = None if post.id is None else post_key(post.id), digest_of(post)
-        kind = account.kind_of(key, digest, post.edited_at) if key in account.digests else "scored"
-        if kind == "edited" and (earlier := account.find(key)):
-            reading.replaces = earlier.text
-        reading.fresh, reading.now = kind == "scored", given_time
-        if kind != "duplicate":
-            reading.now = self._accounts.see(account, post, given_time)
-            if key is not None:
-                self._accounts.remember(account, key, digest, post.edited_at)
+        accounts, post, text = self._accounts, reading.post, reading.text
+        account, key, digest = accounts.open(post.account), key_of(post), digest_of(post)
+        seen = None if key is None else accounts.ids.find(key, account)
+        status = seen.status_of(digest, post.edited_at) if seen else "scored"
+        number, reading.fresh = seen.number if seen else account.posts, seen is None
+        reading.now = arrival.clock if arrival else None
+        reading.earlier_posts, reading.encoder_budget = account.posts, account.encoder_budget
+        reading.history = History(accounts.rows, account, account.recent_numbers())
+        reading.ref = PostRef(account.key, number, digest)
+        memories = [self._work.memories.open(account, d, changing=seen is None) for d in self._detectors]
 
-        verdict = Verdict(post.id, post.account, reading.lang, self._unjudged.copy(), reading.read, [])
+        verdict = Verdict(post.id, post.account, reading.lang, self._unjudged.copy(), reading.annotated_by, [])
         sure = text.words >= SURE_WORDS or not text.prose.isascii()
         reading.lang = account.settle_language(reading.lang, sure=sure, keep=reading.fresh and not post.forwarded)
-        reading.history, reading.earlier_posts = account.held, account.posts
-        reading.readings_left = account.readings_left
-        account.posts += reading.fresh
-        return Case(row, reading, account, key, digest, kind, self.policy.thresholds(post.channel), verdict)
+        if status in ("scored", "edited"):
+            reading.now = accounts.tick(account, post, arrival)
+        stored = StoredPost(post, reading.lang, reading.now, arrival.sent if arrival else None, self._models.version)
+        if key and seen and status != "duplicate":
+            accounts.ids.revise(key, seen, digest, post.edited_at)
+            reading.replaces = self._work.remove_text(account, number, deleted=False)
+        if status != "duplicate" and self._learn:
+            if seen is None or number in account.recent_numbers():
+                accounts.rows.put(account.row(RECENT, number), stored)
+            elif not accounts.kept(account, number):
+                accounts.keep(account, number, stored)
+        pushed_out = range(0) if seen else accounts.add_post(account, key, digest, post)
+        if status != "duplicate":
+            accounts.save(account)
+        status = "duplicate" if status == "reverted" else status
+        thresholds = self._models.policy.thresholds(post.channel)
+        return ScoredPost(row, reading, account, memories, status, thresholds, stored, verdict, pushed_out)
 
-    def _judge(self, detector: Detector, cases: list[Case], measures: Sequence[Any], outcome: Outcome) -> None:
-        name, judge = detector.name, detector.judge
-        for case in cases:
-            reading, measure, memory = case.reading, measures[case.row], case.account.memory(detector)
-            finding = case.verdict.detectors[name] = judge(reading, measure, memory, case.thresholds[name])
-            if finding.verdict != "flag" or case.kind == "duplicate":
-                continue
-            case.flagged += (name,)
-            if held_back := self.policy.hold_back(name, case.account, reading.post.channel, reading.now):
-                outcome.held.append((name, held_back))
-            else:
-                occasion = case.digest, reading.earlier_posts if case.key is None else None
-                case.alerts += (explained_alert(detector, reading, measure, memory, finding, occasion, self._model),)
-                case.verdict.alerts.append(name)
+    def _judge(self, detector: Detector, place: int, run: list[ScoredPost], measures: Sequence[Any]) -> None:
+        name, judge, shared = detector.name, detector.judge, self._work.shared[detector.name]
+        for scored in run:
+            reading, measure, memory = scored.reading, measures[scored.row], scored.memories[place]
+            reading.shared = shared
+            answer = judge(reading, measure, memory, scored.thresholds[name])
+            finding = scored.verdict.detectors[name] = answer if isinstance(answer, Finding) else answer.finding
+            if self._explaining:
+                reasons, _ = explain(detector, reading, measure, memory, answer, shown_text(reading.post))
+                scored.verdict.detectors[name] = replace(finding, reasons=reasons)
+            if finding.verdict != "abstain":
+                scored.stored.scores[name] = finding.score
+            if finding.verdict == "flag":
+                scored.stored.flagged += (name,)
+                self._raise_alert(detector, scored, measure, memory, answer)
+            if isinstance(answer, Assessment):
+                if answer.signals:
+                    scored.stored.signals[name] = answer.signals
+                if answer.sighting is not None and reading.fresh:
+                    detector.add_sighting(shared, answer.sighting)
+                    self._outcome.sightings.append((name, Raw(pack(answer.sighting))))
+                if answer.implications and scored.status != "duplicate":
+                    scored.alerts += tuple(filter(None, map(self.implicate, answer.implications)))
 
-    def _close(self, case: Case, outcome: Outcome) -> None:
-        reading, account, post = case.reading, case.account, case.reading.post
-        outcome.events[case.kind] += 1
-        outcome.verdicts.append(case.verdict)
-        if case.kind == "duplicate":
+    def _raise_alert(
+        self, detector: Detector, scored: ScoredPost, measure: Any, memory: Any, answer: Finding | Assessment
+    ) -> None:
+        name, reading = detector.name, scored.reading
+        score, post = scored.verdict.detectors[name].score or 0.0, reading.post
+        if scored.status != "duplicate" and (
+            identity := self._admit(detector, scored.account, reading, score, scored.stored)
+        ):
+            grounds = explain(detector, reading, measure, memory, answer, shown_text(post))
+            campaign = answer.campaign if isinstance(answer, Assessment) else None
+            scored.alerts += (
+                build_alert(identity, name, post, reading.now, score, grounds, self._models.version, campaign),
+            )
+            scored.verdict.alerts.append(name)
+
+    def _admit(
+        self, detector: Detector, account: Account, reading: PostContext, score: float, stored: StoredPost
+    ) -> str | None:
+        """The id of the alert, if one goes out."""
+        identity = alert_id(detector.name, reading.post, reading.ref.digest, reading.ref.number)
+        counts = self._work.shared[DAILY_COUNTS]
+        disposition = self._models.policy.suppress(detector, account, reading, score, identity, counts)
+        if disposition in (None, "shadow") and self._learn and reading.post.id is not None:
+            self._accounts.keep(account, reading.ref.number, stored)
+        if disposition:
+            self._outcome.suppressed.append((detector.name, disposition))
+        return None if disposition else identity
+
+    def _close(self, scored: ScoredPost) -> None:
+        reading, account, outcome = scored.reading, scored.account, self._outcome
+        outcome.statuses.append(scored.status)
+        outcome.verdicts.append(scored.verdict)
+        if scored.status == "duplicate":
             return
-        outcome.alerts += case.alerts
-        account.readings_left = min(MAX_READINGS, reading.readings_left + READINGS_PER_POST)
-        if not self._learn:
+        outcome.alerts += scored.alerts
+        account.encoder_budget = min(MAX_ENCODER_BUDGET, reading.encoder_budget + ENCODER_BUDGET_PER_POST)
+        if not reading.fresh:
             return
-        held = Held(case.key, post.text[:HELD_CHARS], reading.lang, not post.forwarded, case.flagged, reading.features)
-        account.hold(held, alerted=bool(case.alerts))
-        if account.posts % normal.SAMPLED_EVERY == 0 and account.posts >= normal.ESTABLISHED_POSTS and reading.fresh:
-            for name, finding in case.verdict.detectors.items():
-                if finding.score is not None and self.normals[name].add(account.name, finding.score):
+        for number in scored.pushed_out:
+            self._accounts.rows.put(account.row(RECENT, number), None)
+        for detector in self._checkpointed:
+            self._work.memories.checkpoint(account, detector, force=not self._learn)
+        if self._learn and account.posts % drift.SAMPLED_EVERY == 0 and account.posts >= drift.ESTABLISHED_POSTS:
+            for name, finding in scored.verdict.detectors.items():
+                if finding.score is not None and drift.vote(
+                    self._work.shared[DRIFT], name, account.name, finding.score
+                ):
                     outcome.drifted.append(name)
 
 
-def _waves(readings: list[Reading]) -> Iterator[range]:
-    """Runs of posts by different accounts, which one detector after another can judge with its code in the cache."""
+def _chunks(posts: Sequence[Post]) -> Iterator[slice]:
+    start = chars = 0
+    for end, post in enumerate(posts, 1):
+        chars += len(post.text)
+        if end - start >= CHUNK_POSTS or chars >= CHUNK_CHARS or end == len(posts):
+            yield slice(start, end)
+            start, chars = end, 0
+
+
+def _runs_of_distinct_accounts(readings: list[PostContext]) -> Iterator[range]:
+    """One detector after another can judge such a run, with its code and weights in the processor's cache."""
     start, accounts = 0, set[str]()
     for row, reading in enumerate(readings):
         if reading.post.account in accounts:
@@ -140,20 +217,3 @@ def _waves(readings: list[Reading]) -> Iterator[range]:
             start, accounts = row, set()
         accounts.add(reading.post.account)
     yield range(start, len(readings))
-
-
-def _next_portion(posts: Iterator[Timed], most: float) -> list[Timed]:
-    portion, chars = [], 0
-    for pair in posts:
-        portion.append(pair)
-        chars += len(pair[0].text)
-        if len(portion) >= most or chars >= PORTION_CHARS:
-            break
-    return portion
-
-
-@contextmanager
-def _timing(outcome: Outcome, stage: str) -> Iterator[None]:
-    started = time.perf_counter()
-    yield
-    outcome.seconds[stage] = outcome.seconds.get(stage, 0) + time.perf_counter() - started

@@ -3,15 +3,15 @@
 from itertools import islice
 from typing import Any
 
-import numba
 import numpy as np
 
-from streamstylo.events import DAY
+from streamstylo.engine.policy import is_cooling
 from streamstylo.report.collector import SHOWN_ALERTS, Collector
 from streamstylo.report.marks import split_at_marks
 from streamstylo.report.timeline import Timeline
 from streamstylo.results import Alert
 from streamstylo.settings import Settings
+from streamstylo.settings.policy import DetectorSettings
 from streamstylo.version import __version__
 
 SHOWN_ACCOUNTS = 20
@@ -87,33 +87,28 @@ class DetectorView:
         }
 
     def _try_thresholds(self, timeline: Timeline) -> list[dict[str, float]]:
-        if timeline.dated:
-            order = np.argsort(timeline.positions, kind="stable")
-            clock, cooldown = timeline.positions, self.policy.cooldown_hours * DAY / 24
-        else:
-            order = np.arange(len(self.scores))
-            clock, cooldown = _post_numbers(self._accounts), float(self.policy.cooldown_posts)
-        columns = self._accounts[order], clock[order], self.scores[order]
+        order = np.argsort(timeline.positions, kind="stable")
+        times = timeline.positions[order] if timeline.dated else np.full(len(order), None)
+        scores, columns = self.scores[order], (self._accounts[order], times, _post_numbers(self._accounts)[order])
         return [
             {
                 "threshold": threshold,
-                "alerts": _count_alerts(*columns, np.float32(threshold), cooldown, len(self.peaks)),
+                "alerts": _count_alerts(
+                    self.policy, *(column[scores >= np.float32(threshold)].tolist() for column in columns)
+                ),
                 "accounts": int(np.count_nonzero(self.peaks >= threshold)),
             }
             for threshold in sorted({step / 20 for step in range(1, 20)} | {self.policy.threshold})
         ]
 
 
-@numba.njit(cache=True)
-def _count_alerts(
-    accounts: np.ndarray, clock: np.ndarray, scores: np.ndarray, threshold: np.float32, cooldown: float, size: int
-) -> int:
-    """Replay the cool-down: the alerts that this threshold would have sent."""
-    quiet_until = np.full(size, -np.inf)
+def _count_alerts(rules: DetectorSettings, accounts: list[int], times: list[float | None], numbers: list[int]) -> int:
+    """Replay the cool-down over flagged posts."""
+    last: dict[int, tuple[float | None, int]] = {}
     count = 0
-    for row in range(len(scores)):
-        if scores[row] >= threshold and clock[row] >= quiet_until[accounts[row]]:
-            quiet_until[accounts[row]] = clock[row] + cooldown
+    for account, now, number in zip(accounts, times, numbers, strict=True):
+        if account not in last or not is_cooling(rules, last[account][0], now, number - last[account][1]):
+            last[account] = now, number
             count += 1
     return count
 

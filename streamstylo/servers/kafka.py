@@ -47,6 +47,7 @@ class KafkaServer:
             "group.initial.rebalance.delay.ms": 0,
             "offsets.topic.num.partitions": 1,
             "offsets.topic.replication.factor": 1,
+            "transaction.state.log.num.partitions": 1,
             "transaction.state.log.replication.factor": 1,
             "transaction.state.log.min.isr": 1,
             **(properties or {}),

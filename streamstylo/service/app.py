@@ -1,5 +1,6 @@
 """The Faust application: one agent on the input topics, and the table of accounts."""
 
+import asyncio
 import logging
 import shutil
 import time
@@ -9,15 +10,15 @@ from typing import Any
 
 import faust
 from faust.types import TP
-from kafka import TopicPartition
+from kafka import KafkaAdminClient, TopicPartition
+from kafka.errors import KafkaError
 
-from streamstylo.service.batching import FAUST_LOG
-from streamstylo.service.connection import MAX_MESSAGE_BYTES, brokers, client_options
-from streamstylo.service.gating import GatedConsumer
+from streamstylo.service.connection import BATCH_BYTES, MAX_MESSAGE_BYTES, brokers, client_options
+from streamstylo.service.faust_patches import FAUST_LOG, GatedConsumer
 from streamstylo.service.health import Health
-from streamstylo.service.partition import Partition
-from streamstylo.service.sorting import INPUTS
-from streamstylo.service.topics import Layout
+from streamstylo.service.partition import FORMAT, Partition
+from streamstylo.service.router import INPUTS
+from streamstylo.service.topics import Layout, committed_offsets
 from streamstylo.service.worker import Worker
 from streamstylo.settings import Settings
 
@@ -34,25 +35,25 @@ class AccountTable(faust.Table[bytes, bytes]):
     app: "MonitorApp"
 
     async def on_rebalance(self, assigned: set[TP], *_: Any) -> None:
-        self.app.hold({tp.partition for tp in assigned if tp.topic == self.changelog_topic.get_topic_name()})
+        await self.app.hold({tp.partition for tp in assigned if tp.topic == self.changelog_topic.get_topic_name()})
 
     def persisted_offset(self, tp: TP) -> int | None:
         offset = self.app.checkpoints.partitions[tp.partition].offset
         return offset - 1 if offset else None
 
     async def on_changelog_event(self, event: Any) -> None:
-        batch = event.message.batch
+        fetch = event.message.fetch
         try:
-            partition = self.app.checkpoints.partitions[batch.partition]
-            if (batch.follows or 0) > partition.offset:
-                raise RuntimeError(f"Faust dropped records of {batch.topic}[{batch.partition}] before {batch.follows}")
-            partition.recover(batch)
+            partition = self.app.checkpoints.partitions[fetch.partition]
+            if (fetch.follows or 0) > partition.offset:
+                raise RuntimeError(f"Faust dropped records of {fetch.topic}[{fetch.partition}] before {fetch.follows}")
+            partition.recover(fetch)
         except Exception as error:  # recovery would log it and go on without the state
             self.app.fail(error)
         self.app.health.moved()
 
     def apply_changelog_batch(self, batch: Iterable[Any]) -> None:
-        """Each event is a batch already, and was applied as it came."""
+        """Each event is a whole fetch, and was applied as it came."""
 
 
 class MonitorApp(faust.App):
@@ -67,6 +68,7 @@ class MonitorApp(faust.App):
         self,
         settings: Settings,
         layout: Layout,
+        admin: KafkaAdminClient,
         worker: Worker,
         health: Health,
         folder: Path,
@@ -75,7 +77,7 @@ class MonitorApp(faust.App):
         super().__init__(settings.kafka.group, datadir=folder, tabledir=folder, **_faust_settings(settings))
         self.worker, self.health, self._folder, self._fail = worker, health, folder, fail
         self.checkpoints = worker.checkpoints
-        self._copy_name = layout["accounts"].identity
+        self._settings, self._changelog, self._admin = settings, layout["accounts"], admin
         self._assigned_generation: int | None = None
         self._inputs: list[TopicPartition] = []
         self._failed = False
@@ -85,10 +87,11 @@ class MonitorApp(faust.App):
         # A buffer size of 1 would make Faust go on reading the changelog after recovery.
         self.Table("accounts", changelog_topic=self.topic(layout["accounts"].name, **raw), recovery_buffer_size=2)
         self.agent(self.topic(*(layout[role].name for role in INPUTS), **raw), name="monitor")(self._take_batches)
+        self.checkpoints.consumer = self.consumer
         self.consumer.queues.append(self.tables.changelog_queue)
 
     async def on_started(self) -> None:
-        self.checkpoints.consumer, self.checkpoints.producer = self.consumer, self.producer._producer
+        self.worker.producer = self.producer._producer
         await super().on_started()
 
     @property
@@ -104,22 +107,29 @@ class MonitorApp(faust.App):
         """How far each of this worker's inputs has been processed, where it knows."""
         return {partition: self.checkpoints.read.get(partition) for partition in self._inputs}
 
-    def hold(self, numbers: set[int]) -> None:
+    async def hold(self, numbers: set[int]) -> None:
         """Open the copies of these partitions and delete all others, which an erasure would no longer reach."""
         partitions = self.checkpoints.partitions
-        for number in partitions.keys() - numbers:
-            partitions.pop(number).destroy()
-        folders = {number: self._folder / f"{self._copy_name}-{number}.db" for number in numbers}
-        for stale in set(self._folder.glob("*.db")) - set(folders.values()):
-            shutil.rmtree(stale)
-        for number in numbers - partitions.keys():
-            partitions[number] = Partition(folders[number])
+        folders = {number: self._folder / f"{self._changelog.identity}-{number}.v{FORMAT}.db" for number in numbers}
+        try:
+            async with self.checkpoints.turn():
+                for number in partitions.keys() - numbers:
+                    await partitions[number].release()
+                    partitions.pop(number).close(destroy=True)
+                for stale in set(self._folder.glob("*.db")) - set(folders.values()):
+                    shutil.rmtree(stale)
+                for number in numbers - partitions.keys():
+                    partitions[number] = Partition(number, folders[number], self._changelog.name, self._settings)
+                # Before recovery, so that nothing can be written behind what it reads.
+                await asyncio.gather(*(partition.fence() for partition in partitions.values()))
+        except Exception as error:
+            self.fail(error)
 
     async def _take_batches(self, stream: Any) -> None:
         self.consumer.queues.append(stream.channel.queue)
         try:
             async for event in stream.noack().events():
-                await self.worker.take(event.message.batch)
+                await self.worker.take(event.message.fetch)
                 self.health.moved()
         except Exception as error:
             self.fail(error)
@@ -143,15 +153,32 @@ class MonitorApp(faust.App):
         super().on_rebalance_end()
         if self._assigned_generation is None or self._failed or self.health.phase != "recovering":
             return
-        self.checkpoints.generation, self.health.phase = self._assigned_generation, "ready"
-        accounts = self.checkpoints.accounts()
-        seconds = time.monotonic() - self._recovery_began
-        log.info(
-            "Ready with partitions %s and %d accounts, recovered in %.1f s",
-            sorted(self.checkpoints.partitions),
-            accounts,
-            seconds,
-        )
+        self._preparing = asyncio.create_task(self._prepare(self._assigned_generation))
+
+    async def _prepare(self, generation: int) -> None:
+        def is_current() -> bool:
+            self.health.moved()
+            held = self.checkpoints.partitions.values()
+            return self._assigned_generation == generation and not self._failed and all(p.producer for p in held)
+
+        try:
+            await self.worker.prepare(await self._committed_offsets(), is_current)
+        except Exception as error:
+            self.fail(error)
+        if is_current() and self.health.phase == "recovering":
+            self.checkpoints.generation, self.health.phase = generation, "ready"
+            partitions, seconds = self.checkpoints.partitions, time.monotonic() - self._recovery_began
+            accounts = sum(partition.totals().accounts for partition in partitions.values())
+            log.info(
+                "Ready with partitions %s and %d accounts, recovered in %.1f s", sorted(partitions), accounts, seconds
+            )
+
+    async def _committed_offsets(self) -> dict[TopicPartition, int]:
+        while True:
+            try:
+                return await asyncio.to_thread(committed_offsets, self._admin, self._settings.kafka.group)
+            except KafkaError:  # Kafka is away, which the worker reports elsewhere
+                await asyncio.sleep(1)
 
 
 def _faust_settings(settings: Settings) -> dict[str, Any]:
@@ -168,8 +195,8 @@ def _faust_settings(settings: Settings) -> dict[str, Any]:
         "broker_heartbeat_interval": kafka.session_timeout_seconds / 10,
         "broker_request_timeout": max(90, kafka.session_timeout_seconds),
         "broker_max_poll_records": BATCH_RECORDS[settings.depth],
-        "consumer_max_fetch_size": 512 << 10,
-        "producer_max_batch_size": 512 << 10,
+        "consumer_max_fetch_size": BATCH_BYTES,
+        "producer_max_batch_size": BATCH_BYTES,
         "producer_max_request_size": MAX_MESSAGE_BYTES,
         "producer_request_timeout": max(30, kafka.session_timeout_seconds),
         "stream_wait_empty": False,

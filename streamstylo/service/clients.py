@@ -1,6 +1,8 @@
-"""How the commands read topics: alerts, labels and dead letters."""
+"""How the commands read topics: alerts, labels, receipts and dead letters."""
 
-from collections.abc import Iterator
+import time
+import uuid
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,18 +10,21 @@ import msgspec
 from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
 
 from streamstylo.errors import UserError
+from streamstylo.events import Event
+from streamstylo.migrations.labels import decode_label
 from streamstylo.results import Alert, Label
 from streamstylo.service.connection import connect
 from streamstylo.service.dead_letters import CAUSE, PREFIX, TRUNCATED, original_headers
-from streamstylo.service.sending import ready_topic, sending
+from streamstylo.service.messages import Receipt, decode_replies
+from streamstylo.service.publisher import publishing, ready_topic
 from streamstylo.settings import Settings
-from streamstylo.state.labels import decode_label
 
 
 @contextmanager
 def _reading(settings: Settings, role: str, **options: Any) -> Iterator[tuple[KafkaConsumer, list[TopicPartition]]]:
     partitions = ready_topic(settings, role).every_partition()
     options = {"enable_auto_commit": False, "auto_offset_reset": "earliest", "metrics_enabled": False, **options}
+    options["isolation_level"] = "read_committed"
     with connect(settings, KafkaConsumer, **options) as consumer:
         consumer.assign(partitions)
         yield consumer, partitions
@@ -65,14 +70,35 @@ def _alert(record: Any) -> Alert:
         ) from None
 
 
-def read_labels(settings: Settings) -> list[tuple[float, Label]]:
-    """The labels in force, oldest first, each with the time it was taken."""
+def read_labels(settings: Settings) -> list[Label]:
+    """The labels in force, oldest first."""
     latest: dict[bytes, Any] = {}
     for record in read_topic(settings, "labels"):
         latest.pop(record.key, None)
         if record.value is not None:
             latest[record.key] = record
-    return [(record.timestamp / 1000, decode_label(key, record.value)) for key, record in latest.items()]
+    return [decode_label(key, record.value, record.timestamp / 1000) for key, record in latest.items()]
+
+
+def send_and_wait(settings: Settings, events: Sequence[Event], seconds: float) -> list[Receipt | None]:
+    """What became of each event. None where the workers have been silent for `seconds`."""
+    request = uuid.uuid4().hex
+    receipts: dict[str, Receipt] = {}
+    waiting = {f"{request}/{place}" for place in range(len(events))}
+    with _reading(settings, "replies") as (consumer, [partition]), publishing(settings, "feedback") as publisher:
+        consumer.seek(partition, consumer.end_offsets([partition])[partition])
+        publisher.send(events, request)
+        deadline = time.monotonic() + seconds
+        while waiting and time.monotonic() < deadline:
+            for record in consumer.poll(timeout_ms=100).get(partition, ()):
+                for reply in decode_replies(record.value):
+                    if isinstance(reply, Receipt) and reply.request in waiting:
+                        deadline = time.monotonic() + seconds
+                        # An erasure's second pass finds nothing if its first found all.
+                        if reply.status != "unmatched" or reply.request not in receipts:
+                            receipts[reply.request] = reply
+                        waiting -= {reply.request} if reply.final else set()
+    return [None if name in waiting else receipts[name] for name in (f"{request}/{n}" for n in range(len(events)))]
 
 
 class DeadLetter(msgspec.Struct):
@@ -89,7 +115,7 @@ def replay_dead_letters(settings: Settings, *, dry_run: bool) -> Iterator[DeadLe
     group = f"{settings.kafka.group}.replay"  # its offsets remember what has been replayed
     with (
         _reading(settings, "dead_letters", group_id=group) as (consumer, partitions),
-        sending(settings, "posts") as out,
+        publishing(settings, "posts") as out,
     ):
         for records in _batches(consumer, partitions):
             for record in records:

@@ -13,6 +13,7 @@ from streamstylo.errors import UserError
 from streamstylo.settings import Settings
 
 MAX_MESSAGE_BYTES = 8 << 20  # as max.message.bytes in topics.toml
+BATCH_BYTES = 512 << 10  # half of what a broker takes by default
 
 # By a sign in the client's errors; the first that fits is given.
 ADVICE = {
@@ -58,6 +59,11 @@ def client_options(settings: Settings) -> dict[str, Any]:
             "sasl_plain_password": kafka.password,
         }
     return options
+
+
+def producer_options(settings: Settings) -> dict[str, Any]:
+    """For aiokafka's producers."""
+    return {**client_options(settings), "max_batch_size": BATCH_BYTES, "max_request_size": MAX_MESSAGE_BYTES}
 
 
 def _tls_context(settings: Settings) -> ssl.SSLContext:

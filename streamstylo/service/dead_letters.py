@@ -3,14 +3,14 @@
 from typing import Any
 
 from streamstylo.service.connection import MAX_MESSAGE_BYTES
-from streamstylo.service.routing import Headers
+from streamstylo.service.messages import Headers
 
 # The suffixes are Kafka Connect's.
 PREFIX = "__streamstylo.errors."
 CAUSE, TRUNCATED = PREFIX + "exception.message", PREFIX + "truncated"
 
-ROOM = MAX_MESSAGE_BYTES - 65_536
-EXCERPT_BYTES = 4096
+ROOM = MAX_MESSAGE_BYTES - 65_536  # leaves room for our headers
+EXCERPT_BYTES = 4096  # enough to tell what it was
 
 
 def dead_letter(record: Any, kind: str, cause: str) -> tuple[bytes | None, bytes | None, Headers]:

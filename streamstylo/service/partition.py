@@ -1,119 +1,144 @@
-"""The state of one partition of accounts: a local RocksDB copy of its changelog."""
+"""One partition of accounts: its changelog, which a Kafka transaction writes, and a local copy of that."""
 
-import math
+import asyncio
+import logging
 import shutil
 import time
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import msgspec
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError, TransactionalIdAuthorizationFailed
 from msgspec import Struct
 
-from streamstylo.engine.account import Account
-from streamstylo.service.batching import Batch
-from streamstylo.state.disk import DiskStore
-from streamstylo.state.versions import decode_versioned
+from streamstylo.engine.accounts import TOTALS, Totals
+from streamstylo.errors import UserError
+from streamstylo.events import DAY
+from streamstylo.migrations.accounts import migrate_accounts
+from streamstylo.service.connection import producer_options
+from streamstylo.service.faust_patches import Fetch
+from streamstylo.service.outbox import Outbox
+from streamstylo.settings import Settings
+from streamstylo.store.rocks import CACHE_BYTES, RocksStore, StoreError
+from streamstylo.store.transaction import Transaction
+from streamstylo.store.versions import decode_versioned
 
-FORMAT = 1
+log = logging.getLogger(__name__)
 
-# Keys in the changelog.
-ACCOUNT, PROGRESS = b"account:", b"progress"
-# Notes of the local copy, beside PROGRESS.
-OFFSET, WRITTEN = b"offset", b"written"
-
+FORMAT = 2
+PROGRESS, V1_ACCOUNTS = b"progress", b"account:"  # keys in the changelog, beside the engine's
+OFFSET, WRITTEN = b"noffset", b"nwritten"  # of the local copy only
 # An older copy may have missed an erasure whose tombstone Kafka has since dropped (see topics.toml).
-TRUSTED_SECONDS = 3 * 86_400
+TRUSTED_SECONDS = 3 * DAY
 
 
 class Progress(Struct):
-    """For each source of events, the sequence number of the last one applied here."""
+    """Stored with the rows, so that an event which is read again is skipped."""
 
-    marks: dict[str, int] = {}
+    marks: dict[str, int] = {}  # for each source of events, the sequence number of the last one applied here
+    # Format 1 could store an account ahead of those. By source and account, the last offset that it has seen.
+    ahead: dict[str, dict[str, int]] = {}
     version: int = FORMAT
 
 
 class Partition:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self.store = DiskStore(folder, durable=False)
-        if time.time() - float(self.store.note(WRITTEN) or time.time()) > TRUSTED_SECONDS:
-            self.destroy()
-            self.store = DiskStore(folder, durable=False)
-        self.offset = int(self.store.note(OFFSET) or 0)  # of the first changelog record that the copy lacks
+    def __init__(self, number: int, folder: Path, changelog: str, settings: Settings) -> None:
+        self.number, self._changelog, self._settings = number, changelog, settings
+        self.producer: AIOKafkaProducer | None = None  # None while another worker may be writing
+        self.last_batch = 0.0
+        self.store = _open_copy(folder)
+        self.offset = int(self.store.get(OFFSET) or 0)  # of the first changelog record that the copy lacks
         self.roll_back()
 
+    async def fence(self) -> None:
+        """Take the partition's transactional id. Kafka then refuses every write by an earlier owner."""
+        await self.release()
+        timeout_ms = int(2000 * self._settings.kafka.session_timeout_seconds)
+        options = {"transactional_id": f"{self._changelog}.{self.number}", "transaction_timeout_ms": timeout_ms}
+        while not self.producer:
+            producer = AIOKafkaProducer(**producer_options(self._settings), **options)
+            try:
+                await producer.start()
+                self.producer = producer
+            except KafkaError as error:
+                await producer.client.close()
+                if isinstance(error, TransactionalIdAuthorizationFailed):
+                    raise UserError(f"Kafka refused the transactional id {options['transactional_id']}.") from None
+                if not error.retriable:
+                    raise
+                await asyncio.sleep(0.5)
+
+    async def release(self) -> None:
+        if producer := self.producer:
+            self.producer = None
+            await producer.client.close()  # first, as `stop` would wait for a lost broker
+            producer._sender.sender_task.cancel()
+
     def roll_back(self) -> None:
-        """Return to the last checkpoint."""
-        self.store.discard()
-        self.applied: list[Any] = []  # the work done since, in case it must be done again
-        self.marks = decode_progress(self.store.note(PROGRESS)).marks
-        self._saved_marks = dict(self.marks)
+        """Return to the last commit."""
+        self.store.roll_back()
+        self.outbox = Outbox()  # of the open transaction
+        self.progress = decode_progress(self.store.get(PROGRESS))
 
-    def expire(self, idle_before: float) -> None:
-        for name in self.store.idle_since(idle_before):
-            self.store.erase(name)
+    def totals(self) -> Totals:
+        return Transaction(self.store).get(TOTALS, Totals) or Totals()
 
-    def has_changed(self) -> bool:
-        return bool(self.store.changed) or self.marks != self._saved_marks
-
-    def changelog_records(self, most: float = math.inf) -> list[tuple[bytes, bytes | None]]:
-        """Changes not yet sent. Progress follows the last: until then each account's offsets say what it has seen."""
-        records = [(ACCOUNT + name.encode(), data) for name, data in self.store.encode_changes(most).items()]
-        return records if self.store.unencoded else [*records, (PROGRESS, msgspec.json.encode(Progress(self.marks)))]
-
-    def write(self, offset: int) -> None:
-        """Bring the copy up to `offset` of the changelog."""
-        notes = {PROGRESS: msgspec.json.encode(Progress(self.marks)), OFFSET: b"%d" % offset}
-        self.store.write({**notes, WRITTEN: b"%d" % time.time()})
-        self.offset, self._saved_marks, self.applied = offset, dict(self.marks), []
-
-    def recover(self, batch: Batch) -> None:
-        if batch.end <= self.offset:
+    async def commit(self, share: int) -> None:
+        """Write the changed rows, the progress and the outbox at once. `share` partitions divide the cache."""
+        if (progress := msgspec.json.encode(self.progress)) != self.store.get(PROGRESS):
+            self.store.commit({PROGRESS: progress}, {})
+        if not self.producer or not (self.store.unsaved or self.outbox):
             return
-        latest = {record.key: record.value for record in batch.records if record.offset >= self.offset}
-        for key, data in latest.items():
-            if key == PROGRESS:
-                self.marks = decode_progress(data).marks
-            elif key and key.startswith(ACCOUNT):
-                self.store.take_over(key.removeprefix(ACCOUNT).decode(), data)
-        self.write(batch.end)
+        for key, value in self.store.unsaved.items():
+            self.outbox.add(self._changelog, self.number, key, value)
+        await self.producer.begin_transaction()
+        ends = await self.outbox.deliver(self.producer)
+        await self.producer.commit_transaction()
+        self._save_copy(ends.get((self._changelog, self.number), self.offset), CACHE_BYTES // share)
 
-    def destroy(self) -> None:
+    def recover(self, fetch: Fetch) -> None:
+        if fetch.end > self.offset:
+            rows = {record.key: record.value for record in fetch.records if record.key and record.offset >= self.offset}
+            self.store.commit(rows, {})
+            self.progress = decode_progress(self.store.get(PROGRESS))
+            self._save_copy(fetch.end, CACHE_BYTES)
+
+    def migrate(self, committed: Mapping[str, int]) -> Iterator[None]:
+        """Convert accounts of format 1, pausing for a commit after each chunk. `committed` has each source's offset."""
+        for accounts in migrate_accounts(self.store, V1_ACCOUNTS, self._settings):
+            for old in accounts:
+                for source, offset in old.offsets.items():
+                    if source in committed and offset >= committed[source]:
+                        self.progress.ahead.setdefault(source, {})[old.name] = offset
+            yield
+
+    def close(self, *, destroy: bool = False) -> None:
+        if not destroy and not self.store.unsaved:
+            self.store.checkpoint(cache_bytes=0)
         self.store.close()
-        shutil.rmtree(self._folder)
+        if destroy:
+            shutil.rmtree(self.store.path)
+
+    def _save_copy(self, offset: int, cache_bytes: int) -> None:
+        self.store.commit({OFFSET: b"%d" % offset, WRITTEN: b"%d" % time.time()}, {})
+        self.store.checkpoint(cache_bytes)
+        self.offset = offset
 
 
 def decode_progress(data: bytes | None) -> Progress:
-    return decode_versioned("A partition's progress", data, Progress, FORMAT) if data else Progress()
+    saved = decode_versioned("A partition's progress", data, Progress, FORMAT) if data else Progress()
+    return Progress(saved.marks, saved.ahead)
 
 
-class PartitionView:
-    """The engine's `Store`: the partition in hand. Each saved account is stamped with how far its input was read."""
-
-    idle_before = 0.0
-
-    def point_at(self, store: DiskStore, source: str, offset: int) -> None:
-        self._store, self._source, self._offset = store, source, offset
-
-    def load(self, name: str) -> Account | None:
-        return self._store.load(name)
-
-    def save(self, account: Account) -> None:
-        account.offsets[self._source] = max(self._offset, account.offsets.get(self._source, -1))
-        self._store.save(account)
-
-    def erase(self, name: str) -> None:
-        self._store.erase(name)
-
-    def idle_since(self, time: float) -> list[str]:
-        self.idle_before = time  # the worker expires accounts, since this view reaches only one partition
-        return []
-
-    def owner_of(self, key: int) -> str | None:
-        return self._store.owner_of(key)
-
-    def index(self, key: int, name: str) -> None:
-        self._store.index(key, name)
-
-    def unindex(self, key: int) -> None:
-        self._store.unindex(key)
+def _open_copy(folder: Path) -> RocksStore:
+    """The copy only saves time, so one that is damaged or stale is made anew from Kafka."""
+    try:
+        store = RocksStore(folder, durable=False)
+        if time.time() - float(store.get(WRITTEN) or time.time()) <= TRUSTED_SECONDS:
+            return store
+        store.close()
+    except StoreError as error:
+        log.warning("%s. Recovering it from Kafka", error)
+    shutil.rmtree(folder)
+    return RocksStore(folder, durable=False)

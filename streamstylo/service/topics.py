@@ -17,7 +17,7 @@ from streamstylo.settings import Settings
 _PACKAGE = Path(__file__).parents[1]
 FOLDER = _PACKAGE / "topics" if (_PACKAGE / "topics").is_dir() else _PACKAGE.parent / "topics"
 
-USUAL_REPLICAS = 3
+USUAL_REPLICAS = 3  # so that writes go on while one broker is down
 UNKNOWN_TOPIC = 3  # Kafka's error code
 BY_ACCOUNT = ("routed", "accounts")  # an account has the same partition number in both
 
@@ -40,6 +40,10 @@ class Topic(Struct, frozen=True):
     replicas: int
     # Changes when the topic is deleted and made again, so that offsets stored for the old one are not trusted.
     identity: str
+
+    def source(self, number: int) -> str:
+        """The name under which a partition's progress is stored."""
+        return f"{self.identity}/{number}"
 
     def every_partition(self) -> list[TopicPartition]:
         return [TopicPartition(self.name, number) for number in range(self.partitions)]

@@ -1,109 +1,159 @@
-"""Applies batches, in the order that loses nothing: alerts leave first, and only then may a checkpoint follow."""
+"""Applies fetches, in the order that loses nothing: alerts leave first, and only then may a checkpoint follow."""
 
 import asyncio
 import time
+from collections.abc import Callable, Mapping
 
 import msgspec
+from aiokafka import AIOKafkaProducer
+from kafka import TopicPartition
 
 from streamstylo.engine.engine import Engine
-from streamstylo.metrics import Metrics
+from streamstylo.metrics.collection import Metrics
 from streamstylo.results import Alert
-from streamstylo.service.batching import Batch
 from streamstylo.service.checkpoints import Checkpoints
-from streamstylo.service.delivery import Outbox
-from streamstylo.service.partition import Partition, PartitionView
-from streamstylo.service.routing import Headers, home
-from streamstylo.service.scoring import Scorer
-from streamstylo.service.sharing import Commons
-from streamstylo.service.sorting import Sorter, Work, post_of
+from streamstylo.service.faust_patches import Fetch
+from streamstylo.service.messages import FORMAT, Headers, Owners, Route, with_route
+from streamstylo.service.outbox import Outbox
+from streamstylo.service.partition import Partition
+from streamstylo.service.partitioner import home
+from streamstylo.service.router import INPUTS, Router, Work
+from streamstylo.service.shared_state import SharedStateSync
 from streamstylo.service.topics import Layout
 from streamstylo.settings import Settings
 from streamstylo.sources.decoder import Decoder
 
-SIGHTINGS_SECONDS, SNAPSHOT_SECONDS, FLUSH_SECONDS = 0.25, 60, 900
+# A checkpoint holds up posts for a few round trips, and deferred events wait for the next one.
+CHECKPOINT_SECONDS = 0.5
+SIGHTINGS_SECONDS = 0.25  # a wave's posts are seconds apart
+SNAPSHOT_SECONDS = 60  # a worker that starts reads the sightings since
+FLUSH_SECONDS = 900  # lets RocksDB see old files even when little is written
+QUIET_SECONDS = 5  # a partition without a fetch for this long has no backlog, and can follow the others' clock
 
 
 class Worker:
-    def __init__(
-        self,
-        settings: Settings,
-        layout: Layout,
-        engine: Engine,
-        view: PartitionView,
-        commons: Commons,
-        metrics: Metrics,
-    ) -> None:
-        self._layout, self._commons, self._metrics = layout, commons, metrics
-        self.checkpoints = Checkpoints(layout["accounts"].name, settings.kafka.session_timeout_seconds, view, metrics)
-        self._outbox = Outbox()
-        self._sorter = Sorter(layout, Decoder(settings), self._outbox, metrics)
-        self._scorer = Scorer(engine, view, self._sorter.reject)
-        self._last_snapshot = self._last_flush = time.monotonic()
+    producer: AIOKafkaProducer
 
-    async def take(self, batch: Batch) -> None:
+    def __init__(
+        self, settings: Settings, layout: Layout, engine: Engine, sync: SharedStateSync, metrics: Metrics
+    ) -> None:
+        self._layout, self._engine, self._sync, self._metrics = layout, engine, sync, metrics
+        self.checkpoints = Checkpoints(metrics)
+        self._outbox = Outbox()
+        self._router = Router(layout, Decoder(settings), self._outbox, metrics)
+        self._last_batch = self._last_snapshot = self._last_flush = self._last_checkpoint = time.monotonic()
+
+    async def prepare(self, committed: Mapping[TopicPartition, int], is_current: Callable[[], bool]) -> None:
+        """After recovery: take in the earlier owners' labels, and convert what an earlier release stored."""
+        await self._sync.catch_up()
+        async with self.checkpoints.turn():
+            self._engine.labels.staged.clear()
+            self._engine.labels.sync_models(at_once=True)
+            for number, partition in list(self.checkpoints.partitions.items()) if is_current() else ():
+                inputs = (self._layout[role] for role in INPUTS)
+                offsets = {t.source(number): committed.get(TopicPartition(t.name, number), 0) for t in inputs}
+                for _ in partition.migrate(offsets):
+                    if not await self.checkpoints.save() or not is_current():
+                        return
+
+    async def take(self, fetch: Fetch) -> None:
         checkpoints = self.checkpoints
         async with checkpoints.turn():
-            if batch.generation != checkpoints.generation:
+            if fetch.generation != checkpoints.generation:
                 return  # it will be fetched again
-            checkpoints.begin(batch)
-            partition = checkpoints.partitions[batch.partition] if self._sorter.is_local(batch) else None
-            named, unnamed = self._sorter.sort(batch, partition)
+            checkpoints.begin(fetch)
+            partition = checkpoints.partitions[fetch.partition] if self._router.is_local(fetch) else None
+            work = self._router.route(fetch, partition)
             if partition:
-                await self._apply(partition, named)
-                await self._apply(partition, _owned(unnamed, partition))
-            await self._outbox.deliver(checkpoints.producer)
-            await checkpoints.finish(batch)
+                await self._apply(partition, work)
+            await self._outbox.deliver(self.producer)
+            checkpoints.finish(fetch)
+            self._last_batch = time.monotonic()
+            # Labels and their receipts go out only with a checkpoint, and someone is waiting for them.
+            if (work.receipts or (partition and partition.outbox)) and await self._checkpoint():
+                self._sync.reply([receipt for _, receipt in work.receipts], self._outbox)
+                await self._outbox.deliver(self.producer)
 
-    async def keep_sharing(self) -> None:
+    async def keep_house(self) -> None:
+        """All that is done by the clock."""
         while True:
             await asyncio.sleep(SIGHTINGS_SECONDS)
             async with self.checkpoints.turn():
-                self._commons.share_sightings(self._outbox)
-                await self._outbox.deliver(self.checkpoints.producer)
-                if time.monotonic() > self._last_snapshot + SNAPSHOT_SECONDS:
+                now = time.monotonic()
+                self._sync.share_sightings(self._outbox)
+                await self._outbox.deliver(self.producer)
+                if self.checkpoints.generation is not None and now > self._last_checkpoint + CHECKPOINT_SECONDS:
+                    self._expire()
+                    await self._checkpoint()
+                if now > self._last_snapshot + SNAPSHOT_SECONDS:
                     await self._snapshot()
-                if time.monotonic() > self._last_flush + FLUSH_SECONDS:
-                    self._last_flush = time.monotonic()
+                if now > self._last_flush + FLUSH_SECONDS:
+                    self._last_flush = now
                     for partition in self.checkpoints.partitions.values():
                         partition.store.flush()
 
     async def pause(self, *, leaving: bool = False) -> None:
-        """Finish the batch in hand and make all safe, before the partitions may go to another worker."""
-        self.checkpoints.generation = None
+        """Finish the fetch in hand and make all safe, before the partitions may go to another worker."""
+        was_ready, self.checkpoints.generation = self.checkpoints.generation is not None, None
         async with self.checkpoints.turn():
-            await self.checkpoints.save_all()
-            self.checkpoints.roll_back()
+            if was_ready:
+                await self._checkpoint()
+            self.checkpoints.stop()
             if leaving:
                 await self._snapshot()
 
     async def _apply(self, partition: Partition, work: Work) -> None:
+        outcome = self._engine.process(work.events, work.arrivals, partition.store)
+        partition.last_batch = time.monotonic()
+        causes = {rejection.index: rejection.cause for rejection in outcome.rejections}
+        for rejection in outcome.rejections:
+            self._router.reject(work.records[rejection.index], rejection.kind, rejection.cause)
+        for index, receipt in work.receipts:
+            if index is not None:
+                receipt.status, receipt.cause = outcome.statuses[index], causes.get(index, "")
+        owners = [
+            Owners(name, partition.number, self._engine.owners(ids, partition.store)) for name, ids in work.lookups
+        ]
+        self._sync.reply(owners, self._outbox)
         if not work.events:
             return
-        alerts = self._layout["alerts"]
-        for outcome in self._scorer.score(partition, work):
-            for alert in outcome.alerts:
-                key, value = alert.account.encode(), msgspec.json.encode(alert)
-                self._outbox.add(alerts.name, home(alert.account, alerts.partitions), key, value, _cloud_event(alert))
-            await self._commons.share(outcome, self._outbox)
-            self._metrics.observe(outcome)
+        await self._sync.apply_caps(outcome, work.arrivals[-1].clock, self.producer)
+        alerts, routed = self._layout["alerts"], self._layout["routed"]
+        for alert in outcome.alerts:
+            key, value = alert.account.encode(), msgspec.json.encode(alert)
+            self._outbox.add(alerts.name, home(alert.account, alerts.partitions), key, value, _cloud_event(alert))
+        if outcome.implications and outcome.verdicts:  # those that came from another partition go no further
+            value, headers = (
+                msgspec.json.encode(outcome.implications),
+                with_route(Route(FORMAT, time.time(), kind="implications")),
+            )
+            for number in set(range(routed.partitions)) - {partition.number}:
+                self._outbox.add(routed.name, number, None, value, headers)
+        self._sync.share(outcome, partition.outbox)
+        self._metrics.observe(outcome)
         now = time.time()
-        self._metrics.observe_delays([now - when for when in work.times])
+        self._metrics.observe_delays([now - arrival.sent for arrival in work.arrivals])
+
+    async def _checkpoint(self) -> bool:
+        saved = await self.checkpoints.save()
+        self._last_checkpoint = time.monotonic()
+        return saved
+
+    def _expire(self) -> None:
+        partitions = self.checkpoints.partitions.values()
+        totals = [partition.totals() for partition in partitions]
+        self._metrics.accounts.set(sum(total.accounts for total in totals))
+        latest = max((total.clock.settled or 0 for total in totals), default=0)
+        for partition in partitions:
+            if latest and time.monotonic() > partition.last_batch + QUIET_SECONDS:
+                self._engine.expire(partition.store, latest)
 
     async def _snapshot(self) -> None:
-        if self.checkpoints.last_batch > self._last_snapshot:  # an idle worker's would replace a better one
-            self._commons.share_sightings(self._outbox)
-            self._commons.share_snapshot(self._outbox)
-            await self._outbox.deliver(self.checkpoints.producer)
+        if self._last_batch > self._last_snapshot:  # an idle worker's would replace a better one
+            self._sync.share_sightings(self._outbox)
+            self._sync.share_snapshot(self._outbox)
+            await self._outbox.deliver(self.producer)
         self._last_snapshot = time.monotonic()
-
-
-def _owned(work: Work, partition: Partition) -> Work:
-    """Of the events that went to every partition, those about a post of this one."""
-    owned = Work(work.source, work.offset)
-    for event, when, record in zip(work.events, work.times, work.records, strict=True):
-        if partition.store.owner_of(post_of(event)) is not None:
-            owned.add(event, when, record)
-    return owned
 
 
 def _cloud_event(alert: Alert) -> Headers:

@@ -22,6 +22,8 @@ class Settings(Section, frozen=True):
     model: str | None = None  # a bundle's folder, in place of the shipped one
     learn: bool = True
     idle_days: Annotated[float, Meta(gt=0)] = 180
+    label_days: Annotated[float, Meta(gt=0)] = 30  # for which an alerted or deleted post can still be labelled
+    id_window: Annotated[int, Meta(ge=100)] = 100_000  # of each account's latest posts, whose ids are remembered
     plugins: tuple[str, ...] = ()  # extra detectors, as "module:factory"
 
     kafka: KafkaSettings = KafkaSettings()

@@ -8,14 +8,15 @@ from typing import Any, Literal
 import msgspec
 
 from streamstylo.errors import BadRecord
-from streamstylo.events import Delete, Erase, Event, Feedback, Post, Probe
-from streamstylo.results import DETECTORS
+from streamstylo.events import Delete, Erase, Event, Feedback, Judged, Post, Probe
+from streamstylo.results import DETECTORS, Label
 from streamstylo.settings import Settings
 from streamstylo.sources.times import TimeReader
 from streamstylo.sources.values import as_flag, as_language, as_name, as_required_name, as_text, flag_of
 
 MAX_LINKS = 100
 MAX_LINK_CHARS = 1000
+MAX_NOTE_CHARS = 2000  # a few paragraphs; every worker holds all labels in memory
 
 # Marks what encode_event wrote, so that no preset or field expression is applied to it a second time.
 VERSION_KEY = "streamstylo"
@@ -41,6 +42,8 @@ class _PlainPost(msgspec.Struct, gc=False):
     links: None = None
     quoted: None = None
     forwarded: None = None
+    occurrence: None = None
+    post_id: None = None
 
 
 _decode_plain = msgspec.json.Decoder(_PlainPost).decode
@@ -97,13 +100,13 @@ class Contract:
         # A record may use these keys in a sense of its own, such as a count, which is then ignored. Links and
         # quotes are cut, not refused, or padding them would keep the post's own text from being read.
         if links := get("links"):
-            targets = links.split() if isinstance(links, str) else links if isinstance(links, list) else []
-            found = (target for target in targets if isinstance(target, str) and not target.isdigit())
-            post.links = tuple(target[:MAX_LINK_CHARS] for target in islice(found, MAX_LINKS))
+            post.links = _links(links)
         if (quoted := get("quoted")) and isinstance(quoted, str) and flag_of(quoted) is None:
             post.quoted = quoted[: self._max_chars - len(post.text)]
         if forwarded := get("forwarded"):
             post.forwarded = bool(flag_of(forwarded))
+        if VERSION_KEY in fields and type(occurrence := get("occurrence")) is int and 0 < occurrence < 2**63:
+            post.occurrence = occurrence
         return post
 
     def _feedback(self, fields: Mapping[str, Any]) -> Feedback:
@@ -112,14 +115,29 @@ class Contract:
             detector = detector.lower()
         elif not self._any_detector:
             raise BadRecord(f"detector must be one of {', '.join(DETECTORS)}")
-        label, text = fields.get("label", ""), fields.get("text")
+        label, note = fields.get("label", ""), fields.get("note")
         return Feedback(
             as_required_name(fields.get("post_id"), "post_id"),
             detector,
             None if label is None else as_flag(label, "label"),
             as_name(fields.get("account"), "account"),
-            None if text in (None, "") else self._text(text),
+            self._judged(fields),
+            as_name(fields.get("moderator"), "moderator"),
+            None if note in (None, "") else as_text(note, "note")[:MAX_NOTE_CHARS],
+            self.times.seconds(fields.get("taken")),
         )
+
+    def _judged(self, fields: Mapping[str, Any]) -> Judged | None:
+        """The post that feedback carries. An exported label also has what the detector measured."""
+        text, quoted = ("" if fields.get(key) is None else self._text(fields[key]) for key in ("text", "quoted"))
+        judged = Judged(text=text, links=_links(fields.get("links")), quoted=quoted)
+        if fields.get("model") and isinstance(fields.get("signals", {}), dict):
+            exported = {key: fields[key] for key in Judged.__struct_fields__ if fields.get(key)}
+            try:
+                judged = msgspec.convert(exported | {"links": judged.links, "text": text}, Judged, strict=False)
+            except msgspec.ValidationError as error:
+                raise BadRecord(f"not as `labels export` writes it: {error}") from None
+        return judged if judged != Judged() else None
 
     def _text(self, value: object) -> str:
         text = as_text(value, "text")
@@ -128,12 +146,31 @@ class Contract:
         return text
 
 
-def encode_event(event: Event) -> bytes:
-    """One line of JSON, which a Decoder reads back whatever its source is."""
+def _links(links: object) -> tuple[str, ...]:
+    targets = links.split() if isinstance(links, str) else links if isinstance(links, list) else []
+    found = (target for target in targets if isinstance(target, str) and not target.isdigit())
+    return tuple(target[:MAX_LINK_CHARS] for target in islice(found, MAX_LINKS))
+
+
+def event_record(event: Event) -> dict[str, Any]:
+    """The fields of an event, which a Decoder reads back whatever its source is."""
     record: dict[str, Any] = {VERSION_KEY: VERSION, "type": type(event).__name__.lower()}
     for key, value in msgspec.structs.asdict(event).items():
-        if key in ("ts", "edited_at") and value is not None:
+        if key in ("ts", "edited_at", "taken") and value is not None:
             record[key] = datetime.fromtimestamp(value, UTC)
-        elif value or key == "label" or (key == "text" and value is not None):
+        elif isinstance(value, Judged):
+            record |= msgspec.to_builtins(value)
+        elif value or key in ("label", "text"):
             record[key] = value
-    return msgspec.json.encode(record)
+    return record
+
+
+def label_record(label: Label) -> dict[str, Any]:
+    """The feedback that gives this label again, as plain data."""
+    judged = Judged(**{name: getattr(label, name) for name in Judged.__struct_fields__})
+    fields = label.post_id, label.detector, label.label, label.account, judged, label.moderator, label.note, label.taken
+    return msgspec.to_builtins(event_record(Feedback(*fields)) | {"text": label.text})
+
+
+def encode_event(event: Event) -> bytes:
+    return msgspec.json.encode(event_record(event))

@@ -56,7 +56,7 @@ class Decoder:
             return self._mapped(record)
         kind = _type_of(record)
         if kind in ACTIONS:
-            if record["type"] != kind and _fitting_preset(record):  # such as ActivityPub's "Delete"
+            if record.get("type", kind) != kind and _fitting_preset(record):  # such as ActivityPub's "Delete"
                 raise self._mismatch(record)
             return [self._contract.event(kind, record)]
         if "account" in record and "text" in record and not isinstance(record["account"], dict):
@@ -88,6 +88,8 @@ class Decoder:
             except BadRecord:  # a function was given the column's name where it expects a value
                 return sum(map(bool, cells)) > 1
             return bool(self._own.rules[-1].when(row) and fields["account"])
+        if {"post_id", "detector", "label"} <= names:
+            return True
         return {"account", "text"} <= names or ("type" in names and bool({"id", "account"} & names))
 
     def _is_mapped(self, record: Record) -> bool:
@@ -151,4 +153,6 @@ def _fitting_preset(record: Record, *, as_event: bool = False) -> str | None:
 
 def _type_of(record: Record) -> str:
     kind = record.get("type")
+    if kind in (None, "") and record.get("detector") and {"post_id", "label"} <= record.keys():
+        return "feedback"  # a list of labels needs no type
     return kind.strip().lower() if isinstance(kind, str) else ""

@@ -11,7 +11,7 @@ from streamstylo.errors import BadRecord
 from streamstylo.events import Event, Post
 from streamstylo.settings import Settings
 from streamstylo.settings.source import DateOrder, FieldSettings
-from streamstylo.sources.columns import USUAL_NAMES
+from streamstylo.sources.columns import USUAL_NAMES, known_names
 from streamstylo.sources.decoder import Decoder
 from streamstylo.sources.formats import USUAL_LIST_KEYS, Format, Layout, split_file
 from streamstylo.sources.inputs import Input, input_groups
@@ -22,19 +22,22 @@ from streamstylo.sources.times import AmbiguousDate
 
 BATCH_RECORDS = 2000
 
+Place = tuple[Input, Format, int, int]  # the arguments of `place_of`
+
 log = logging.getLogger(__name__)
 
 
-class Batch(Struct):
+class EventBatch(Struct):
     """What was read since the batch before. `bytes_read` counts the file as stored, for a progress bar."""
 
     events: list[Event] = []
     rejected: list[Rejected] = []
     skipped: int = 0
     bytes_read: int = 0
+    places: list[Place] = []  # one for each event
 
 
-def read_events(path: str | Path, settings: Settings) -> Iterator[Batch]:
+def read_events(path: str | Path, settings: Settings) -> Iterator[EventBatch]:
     """Read a file, an export's folder or archive, or "-" for standard input. Raises UserError if it will not open."""
     platform = Decoder(settings).platform
     for group in input_groups(path, platform.export_files if platform else None):
@@ -52,9 +55,9 @@ class _EventReader:
         self._may_look_ahead = file.repeatable
         self._before_first_post = self._decoder.platform is None
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[EventBatch]:
         with self._file.open() as stream:
-            batch, count, batch_start, bytes_told = Batch(), 0, 0, 0
+            batch, count, batch_start, bytes_told = EventBatch(), 0, 0, 0
             try:
                 form, pieces = split_file(stream.chunks(), self._file.name, self._layout())
                 decode = self._decoding(form)
@@ -64,6 +67,7 @@ class _EventReader:
                         try:
                             if events := self._events(decode, piece[1]):
                                 batch.events += events
+                                batch.places += [(self._file, form, piece[0], count)] * len(events)
                                 if self._before_first_post:
                                     self._check_first_post(events[0], piece[1])
                             else:
@@ -75,11 +79,11 @@ class _EventReader:
                     if count > batch_start:
                         batch.bytes_read = stream.bytes_read - bytes_told
                         yield batch
-                        batch, batch_start, bytes_told = Batch(), count, stream.bytes_read
+                        batch, batch_start, bytes_told = EventBatch(), count, stream.bytes_read
             except BadRecord as error:
                 batch.rejected.append(Rejected(self._file.name, str(error)))
             batch.bytes_read = stream.bytes_read - bytes_told
-            if batch != Batch():
+            if batch != EventBatch():
                 yield batch
 
     def _layout(self) -> Layout:
@@ -129,6 +133,9 @@ class _EventReader:
             return
         self._before_first_post = False
         keys = parse_json(payload) if isinstance(payload, bytes) else {}
+        if "label" in known_names(payload if isinstance(payload, dict) else keys):
+            advice = "To teach them, run `streamstylo labels import`; to measure against them, `streamstylo evaluate`."
+            log.warning("%s: these are read as posts, and their labels are not used. %s", self._file.name, advice)
         for name in ("id", "ts", "channel"):
             if getattr(event, name) is not None:
                 continue
@@ -150,19 +157,21 @@ class _EventReader:
         return scout._decoder.times.orders_seen
 
 
-def _in_time_order(batches: list[Batch]) -> Iterator[Batch]:
+def _in_time_order(batches: list[EventBatch]) -> Iterator[EventBatch]:
     """Merge the channels of one day, since cool-downs and bursts follow the posts' clock."""
     timed, clock = [], 0.0
     for batch in batches:
-        for event in batch.events:
+        for event, place in zip(batch.events, batch.places, strict=True):
             clock = event.ts if isinstance(event, Post) and event.ts else clock
-            timed.append((clock, event))
-    events = [event for _, event in sorted(timed, key=lambda pair: pair[0])]
-    yield Batch(
+            timed.append((clock, event, place))
+    timed.sort(key=lambda entry: entry[0])
+    events, places = [event for _, event, _ in timed], [place for _, _, place in timed]
+    yield EventBatch(
         events[:BATCH_RECORDS],
         [rejected for batch in batches for rejected in batch.rejected],
         sum(batch.skipped for batch in batches),
         sum(batch.bytes_read for batch in batches),
+        places[:BATCH_RECORDS],
     )
     for start in range(BATCH_RECORDS, len(events), BATCH_RECORDS):
-        yield Batch(events[start : start + BATCH_RECORDS])
+        yield EventBatch(events[start : start + BATCH_RECORDS], places=places[start : start + BATCH_RECORDS])

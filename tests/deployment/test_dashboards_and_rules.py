@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from streamstylo.metrics import Metrics
+from streamstylo.metrics.collection import Metrics
 
 ROOT = Path(__file__).parents[2]
 RULES = [

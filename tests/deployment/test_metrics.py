@@ -1,12 +1,11 @@
 import subprocess
-from collections import Counter
 
 import prometheus_client
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamstylo.metrics import SCORE_BOUNDS, BatchHistogram, Metrics
+from streamstylo.metrics.collection import SCORE_BOUNDS, BatchHistogram, Metrics
 from streamstylo.results import Alert, Evidence, Finding, Outcome, Verdict
 
 
@@ -20,10 +19,10 @@ def metrics():
         Outcome(
             verdicts=[Verdict("secret", "secret", lang, findings, ["spacy"], []) for lang in ("en", "secret")],
             alerts=[Alert(**fields, detector="spam", ts=None, score=1, reasons=[], evidence=Evidence(1, 1), model="")],
-            held=[("spam", "cooldown")],
+            suppressed=[("spam", "cooldown")],
             feedback=[("spam", "false_positive"), ("secret", "unmatched")],
             drifted=["mismatch"],
-            events=Counter(scored=2),
+            statuses=["scored"] * 2,
             seconds={"clean": 0.25},
         )
     )

@@ -3,10 +3,11 @@
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from streamstylo.engine.account import Account
 from streamstylo.events import Feedback, Post
 from streamstylo.results import ABSTENTIONS, DETECTORS
+from tests.inspecting import everything
 from tests.samples import HONEST, OWNER, TIMELINES, finding, posts_by
 
 pytestmark = pytest.mark.parametrize("detector", DETECTORS)
@@ -42,24 +43,22 @@ def test_any_text_gives_a_score_from_0_to_1_or_a_cause(engine, detector, text):
 
 def test_it_goes_on_the_same_after_its_state_is_stored_and_read(make_engine, detector):
     posts = posts_by("a", TIMELINES[detector] * 2)
-    whole, stopped = make_engine(), make_engine()
-    expected = findings(whole, detector, posts)
-    got = []
-    for post in posts:
-        got += findings(stopped, detector, [post])
-        stopped.store.save(Account.from_bytes(stopped.store.load("a").to_bytes()))
-        stopped.restore(stopped.snapshot())
+    expected, got, stopped = findings(make_engine(), detector, posts), [], make_engine()
+    for half in (posts[:-3], posts[-3:]):
+        resumed = make_engine(store=stopped.state.store)
+        resumed.shared.restore(stopped.shared.snapshot())
+        got, stopped = got + findings(resumed, detector, half), resumed
     assert got == expected
 
 
 def test_redelivery_changes_nothing(engine, detector):
     posts = posts_by("a", TIMELINES[detector])
     engine.process(posts)
-    before = engine.store.load("a").to_bytes(), engine.snapshot()
+    before = everything(engine)
     outcome = engine.process(posts)
     assert len(outcome.verdicts) == outcome.events["duplicate"] == len(posts)
     assert not outcome.alerts
-    assert (engine.store.load("a").to_bytes(), engine.snapshot()) == before
+    assert everything(engine) == before
 
 
 def test_scoring_never_learns(engine, detector):
@@ -78,14 +77,25 @@ def test_a_false_alarm_lowers_the_score_of_another_account_that_writes_the_same(
     assert after < before
 
 
-def test_a_withdrawn_label_leaves_no_trace(engine, detector):
-    posts = posts_by("a", TIMELINES[detector])
-    engine.process(posts)
-    before = engine.fingerprint()
-    engine.process([Feedback(posts[-1].id, detector, False)])
-    assert engine.fingerprint() != before
-    engine.process([Feedback(posts[-1].id, detector, None)])
-    assert engine.fingerprint() == before
+@pytest.mark.parametrize("label", [True, False])
+def test_a_withdrawn_label_leaves_no_trace_in_later_verdicts(make_engine, detector, label):
+    posts, later = posts_by("a", TIMELINES[detector]), posts_by("a", [*TIMELINES[detector][-3:], *OWNER[:5]], 100)
+    plain, taught = make_engine(), make_engine()
+    plain.process(posts)
+    taught.process([*posts, Feedback(posts[-1].id, detector, label)])
+    assert label or taught.fingerprint() != plain.fingerprint()
+    taught.process([Feedback(posts[-1].id, detector, None)])
+    assert taught.fingerprint() == plain.fingerprint()
+    assert taught.process(later).verdicts == plain.process(later).verdicts
+
+
+def test_a_check_gives_the_verdict_with_reasons_and_changes_nothing(engine, detector):
+    for post in posts_by("a", TIMELINES[detector]):
+        before = everything(engine)
+        checked = engine.check(post).verdicts[0].detectors[detector]
+        assert everything(engine) == before
+        assert checked.reasons and all(reason.text.endswith(".") for reason in checked.reasons)
+        assert findings(engine, detector, [post]) == [replace(checked, reasons=None)]
 
 
 def test_it_can_be_switched_off(make_engine, detector):

@@ -1,6 +1,6 @@
 import pytest
 
-from streamstylo.detectors.annotators import MAX_READINGS, READINGS_PER_POST
+from streamstylo.detectors.annotators import ENCODER_BUDGET_PER_POST, MAX_ENCODER_BUDGET
 from streamstylo.events import Post
 from tests.samples import GENERATED, INTRUDER, NUISANCE, ORDINARY, OWNER, TIMELINES, labelled, posts_by
 
@@ -16,7 +16,7 @@ def test_fast_reads_nothing_closely(engine):
 def test_auto_reads_a_suspicious_account_within_its_budget(make_engine):
     read = ["encoder" in names for names in readings(make_engine(depth="auto"), GENERATED * 5)]
     assert all(read[:5])
-    assert sum(read) <= MAX_READINGS + READINGS_PER_POST * len(read)
+    assert sum(read) <= MAX_ENCODER_BUDGET + ENCODER_BUDGET_PER_POST * len(read)
 
 
 def test_auto_seldom_reads_a_quiet_account(make_engine):

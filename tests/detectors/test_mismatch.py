@@ -4,6 +4,7 @@ import numpy as np
 
 from streamstylo.detectors.bundle import SHIPPED, Bundle
 from streamstylo.events import Feedback
+from tests.inspecting import memory_of
 from tests.samples import INTRUDER, OWNER, posts_by
 
 SPANISH = [
@@ -22,7 +23,7 @@ def verdicts(engine, texts, first=0):
 
 
 def sketch(engine):
-    return engine.store.load("a").memories["mismatch"].profiles["en"].sketch.copy()
+    return memory_of(engine, "a", "mismatch").profiles["en"].sketch.copy()
 
 
 def test_the_alert_sets_before_against_after(engine):
@@ -66,8 +67,8 @@ def test_profiles_carry_over_to_another_bundle(engine, make_engine, tmp_path):
     other.write("mismatch", arrays | {"projection": -arrays["projection"]}, part.sources, {})
 
     engine.process(posts_by("a", OWNER[:-4]))
-    upgraded = make_engine(store=engine.store, model=str(other.folder))
-    upgraded.restore(engine.snapshot())
+    upgraded = make_engine(store=engine.state.store, model=str(other.folder))
+    upgraded.shared.restore(engine.shared.snapshot())
     assert upgraded.model != engine.model
     assert {found.verdict for found in verdicts(upgraded, OWNER[-4:], first=100)} == {"pass"}
     assert verdicts(upgraded, INTRUDER, first=200)[-1].verdict == "flag"

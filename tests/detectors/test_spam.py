@@ -2,7 +2,6 @@ import pytest
 
 from streamstylo.detectors.spam import campaigns
 from streamstylo.events import Feedback, Post
-from streamstylo.results import Sighting
 from tests.samples import ADVERT, HONEST, NUISANCE, ORDINARY, START, finding, labelled
 
 PADDING = " ".join(HONEST[:8])
@@ -81,18 +80,18 @@ def test_workers_see_a_campaign_through_each_others_sightings(make_engine):
     *posts, last = crowd("have a look at this one https://zorb.example/go?ref={}")
     here = make_engine()
     sightings = make_engine().process(posts).sightings
-    here.hear(sightings + sightings)
+    here.add_sightings(sightings + sightings)
     [alert] = here.process([last]).alerts
     assert f"{len(posts)} other new accounts" in " ".join(reason.text for reason in alert.reasons)
 
 
 def test_campaign_memory_is_bounded(monkeypatch):
-    monkeypatch.setattr(campaigns, "GENERATION", 100)
-    seen = campaigns.Campaigns()
+    monkeypatch.setattr(campaigns, "SHARDS", 7)
+    shared = {}
     for n in range(2000):
-        seen.add(Sighting(n, 0.0, [2 * n + 2, 1]))
-    assert len(seen.newer) + len(seen.older) <= 202
-    assert seen.others(Sighting(-1, 0.0, [1])) == (0, campaigns.MAX_ACCOUNTS)
+        campaigns.add(shared, campaigns.Sighting(n, 0.0, [2 * n + 2, 1]))
+    assert sum(map(len, shared.values())) <= 7 * campaigns.SHARD_FINGERPRINTS
+    assert campaigns.count_others(shared, campaigns.Sighting(-1, 0.0, [1])) == (0, campaigns.MAX_ACCOUNTS)
 
 
 def test_a_flood_from_one_account_alerts_and_the_same_posts_without_times_do_not(make_engine):

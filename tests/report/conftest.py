@@ -10,10 +10,10 @@ from streamstylo.settings import Settings
 def outcome_of(event, score):
     """A score of 0.5 or more raises a spam alert that marks the first four characters; None abstains."""
     if isinstance(event, Erase):
-        return Outcome(erased=[event.account])
+        return Outcome(statuses=["erased"], erased=[event.account])
     raised = ["spam"] if score is not None and score >= 0.5 else []
     finding = Finding(score, "abstain", "too_short") if score is None else Finding(score, "flag" if raised else "pass")
-    outcome = Outcome([Verdict(event.id, event.account, "en", {"spam": finding}, [], raised)])
+    outcome = Outcome([Verdict(event.id, event.account, "en", {"spam": finding}, [], raised)], ["scored"])
     if raised:
         place = {"account": event.account, "post_id": event.id, "channel": event.channel, "ts": None}
         why = {"reasons": [Reason(f"Says {event.text}", "words", 1, [(0, 4)])], "evidence": Evidence(1, 3)}

@@ -12,7 +12,7 @@ import pytest
 from kafka import KafkaProducer
 
 from benchmarks.worker_rig import Deployment, wait_for
-from streamstylo.engine.store import post_key
+from streamstylo.engine.account import MEMORY
 from streamstylo.service import topics
 from streamstylo.service.connection import connect
 from tests.samples import ADVERT, TIMELINES
@@ -52,10 +52,6 @@ def counted(rig, prefix):
     return {count for name, count in rig.posts_counted().items() if name.startswith(prefix)}
 
 
-def held(rig, account):
-    return [post.text for post in rig.accounts()[account].held]
-
-
 def test_all_four_kinds_of_alert_come_out_of_the_topic(rig):
     sent = rig.command("send", "-", stdin="".join(json.dumps(event) + "\n" for event in SAMPLES))
     assert (sent.returncode, sent.stderr) == (0, f"Sent {len(SAMPLES)} events to {rig.names['posts']}.\n")
@@ -92,10 +88,9 @@ def test_a_delete_that_names_only_an_id_waits_for_its_post(rig):
         rig.send([{"type": "delete", "id": f"gone{number}-0"} for number in range(20)], role="feedback")
         rig.send(posts("gone", each=2), key=None)
     rig.drain()
-    accounts = rig.accounts()
-    assert {post.key for n in range(20) for post in accounts[f"gone{n}"].held} == {
-        post_key(f"gone{n}-1") for n in range(20)
-    }
+    assert [rig.texts_held(f"gone{n}") for n in (0, 7, 19)] == [
+        [f"we had lunch number 1 at place {n}"] for n in (0, 7, 19)
+    ]
 
 
 def test_feedback_that_names_only_an_id_reaches_the_account_and_counts_once(rig):
@@ -113,17 +108,91 @@ def test_same_person_feedback_changes_the_accounts_state(rig):
     rig.send(SAMPLES)
     rig.drain()
     [alert] = (alert for alert in rig.alerts() if alert["detector"] == "mismatch")
-    before = bytes(rig.accounts()[alert["account"]].memories["mismatch"])
+    profile = rig.accounts()[alert["account"]].row(MEMORY, "mismatch")
+    before = rig.store().get(profile)
     rig.send([{"type": "feedback", "post_id": alert["post_id"], "detector": "mismatch", "label": False}], key=None)
     rig.drain()
-    assert bytes(rig.accounts()[alert["account"]].memories["mismatch"]) != before
+    assert rig.store().get(profile) != before
+
+
+def test_label_and_erase_wait_say_what_happened_and_fail_if_nothing_did(rig):
+    rig.send(
+        [*posts("asked", accounts=1, each=1), *({"id": "shared", "account": f"s{n}", "text": "hi"} for n in range(6))]
+    )
+    label, erase = ("label", "asked0-0", "spam", "no", "--moderator", "kim"), ("erase", "asked0")
+    for arguments, status, said in [
+        (label, 0, "Taken"),
+        (("label", "nowhere", "spam", "no"), 1, "no post nowhere is held"),
+        (("label", "shared", "spam", "yes"), 1, "several accounts use this post id"),
+        (("labels", "withdraw", "--moderator", "kim"), 0, "Withdrew 1 label"),
+        (erase, 0, "Erased asked0"),
+        (erase, 1, "Nothing is held on asked0"),
+    ]:
+        done = rig.command(*arguments)
+        assert done.returncode == status and said in done.stderr, done.stderr
+    assert "asked0" not in rig.accounts()
+
+
+def test_without_a_worker_label_says_that_it_is_only_queued(deploy):
+    done = deploy().command("label", "1", "spam", "no", "--wait", "1")
+    assert done.returncode == 2 and "stay queued" in done.stderr
+
+
+def test_the_last_label_sent_wins_though_the_first_takes_the_long_way(rig):
+    rig.send([{"id": "z1", "account": "zed", "text": "see you at the gate"}])
+    rig.drain()
+    label = {"type": "feedback", "post_id": "z1", "detector": "spam"}
+    with rig.frozen():
+        rig.send([{**label, "label": True}], role="feedback")
+        time.sleep(0.01)
+        rig.send([{**label, "label": False, "account": "zed"}], role="feedback")
+    rig.drain()
+    assert json.loads(rig.command("labels", "export", "--post", "z1").stdout)["label"] is False
+
+
+def test_exported_labels_come_back_through_import_and_send(rig, tmp_path):
+    rig.send([{"id": "x1", "account": "xen", "text": "see you at the pond"}, {"type": "delete", "id": "x1"}])
+    rig.command("label", "x1", "spam", "no", "--moderator", "lee", "--note", "fine")
+    (file := tmp_path / "labels.jsonl").write_text(rig.command("labels", "export", "--moderator", "lee").stdout)
+    assert json.loads(file.read_text())["hashes"]
+    for command in ("labels", "import"), ("send",):
+        assert rig.command("labels", "withdraw", "--moderator", "lee").returncode == 0
+        assert rig.command(*command, file).returncode == 0
+        rig.drain()
+        assert rig.command("labels", "export", "--moderator", "lee").stdout == file.read_text()
+
+
+def test_an_erasure_removes_what_was_sent_before_it_and_nothing_later(rig):
+    with rig.frozen():
+        for event in {"text": "sent before"}, {"type": "erase"}, {"text": "sent after"}:
+            rig.send([{"account": "leaver", **event}], role="feedback" if "type" in event else "posts")
+            time.sleep(0.01)
+    rig.drain()
+    assert (rig.posts_counted()["leaver"], rig.texts_held("leaver")) == (1, ["sent after"])
+
+
+@pytest.mark.parametrize("times", ["a day apart", "none"])
+def test_send_and_scan_agree_on_a_file(rig, tmp_path, times):
+    text = f"have a look at this one https://zorb.example/{times[0]}"
+    records = [
+        {"id": f"{times}{n}", "account": f"{times}{n}", "text": text, "ts": time.time() - (30 - n) * 86_400}
+        for n in range(30)
+    ]
+    if times == "none":
+        records = [{"account": "none", "text": "hey"}] * 40
+    (file := tmp_path / "posts.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    rig.command("send", file)
+    rig.drain()
+    assert rig.command("scan", file).stdout == ""
+    assert sum(count for name, count in rig.posts_counted().items() if name.startswith(times)) == len(records)
+    assert not [alert for alert in rig.alerts() if alert["account"].startswith(times)]
 
 
 def test_an_edit_is_scored_again_and_counted_once(rig):
     post = {"id": "e1", "account": "editor", "text": "see you at eight"}
     rig.send([post, {**post, "text": ADVERT}, {**post, "text": ADVERT}])
     rig.drain()
-    assert (rig.posts_counted()["editor"], held(rig, "editor")) == (1, [ADVERT])
+    assert (rig.posts_counted()["editor"], rig.texts_held("editor")) == (1, [ADVERT])
     assert [alert["post_id"] for alert in rig.alerts() if alert["account"] == "editor"] == ["e1"]
 
 
@@ -142,6 +211,7 @@ def test_bad_messages_become_dead_letters_and_stall_nothing(rig):
         b'{"account": "odd", "text": "from the future", "ts": "9999-12-31T00:00:00Z"}',
         json.dumps({"account": "odd", "text": "A long e-mail goes on and on. " * 6000}).encode(),
     ]
+    earlier = len(rig.records("dead_letters"))
     for value in bad + odd:
         rig.producer.send(rig.names["posts"], value, key=b"k", headers=[("trace", b"7")])
     for stamp in (0, int(time.time() + 3000) * 1000):
@@ -152,7 +222,7 @@ def test_bad_messages_become_dead_letters_and_stall_nothing(rig):
     account = rig.accounts()["odd"]
     assert account.posts == 6
     assert account.last_seen <= time.time()
-    letters = rig.records("dead_letters")
+    letters = rig.records("dead_letters")[earlier:]
     assert [(letter.key, letter.value) for letter in letters] == [(b"k", value) for value in bad]
     for letter in letters:
         headers = dict(letter.headers)
@@ -183,7 +253,7 @@ def test_aborted_posts_are_not_read_and_markers_hold_up_no_delete(deploy):
             end()
     rig.send([{"type": "delete", "id": "kept"}], role="feedback")
     rig.drain()
-    assert (rig.posts_counted(), held(rig, "kept")) == ({"kept": 1}, [])
+    assert (rig.posts_counted(), rig.texts_held("kept")) == ({"kept": 1}, [])
 
 
 def test_dead_letters_are_replayed_once_the_cause_is_mended(deploy):

@@ -5,13 +5,14 @@ import json
 import pytest
 
 from benchmarks.worker_rig import wait_for
+from tests.samples import ADVERT
 
 pytestmark = pytest.mark.servers
 
 STOCK_FAUST = "from benchmarks.worker_bare import main; main()"
 UNGATED = """
-from streamstylo.service import app, batching
-app.MonitorApp.Consumer = batching.BatchConsumer
+from streamstylo.service import app, faust_patches
+app.MonitorApp.Consumer = faust_patches.BatchConsumer
 """
 # Recovery ends with a look-up of the committed offsets. Load slows it; this does so for certain.
 SLOW_LOOK_UP = """
@@ -92,25 +93,14 @@ def test_stock_faust_loses_the_message_that_its_agent_fails_on(deploy):
 
 
 def test_an_event_that_breaks_the_engine_is_a_dead_letter_and_its_batch_counts_once(deploy):
-    breaks_after_the_work = """
-from streamstylo.engine.engine import Engine
-process = Engine.process
-def fragile(self, events, times=None):
-    outcome = process(self, events, times)
-    if any("poison" in event.text for event in events):
-        raise KeyError("poison")
-    return outcome
-Engine.process = fragile
-from streamstylo.service import checkpoints
-checkpoints.SHORTEST_ROUND = 5  # so that earlier batches are not yet stored when it breaks
-"""
-    rig = deploy(topics_partitions=1)
-    worker = rig.start(breaks_after_the_work).wait_ready()
+    rig = deploy(topics_partitions=1, plugins="tests.plugins:Fragile")
+    worker = rig.start().wait_ready()
     rig.send(posts(50))
     wait_for(lambda: worker.metric("events_total", outcome="scored") == 50)
-    rig.send([*posts(20), {"account": "a1", "text": "poison"}, *posts(30)])
+    rig.send([*posts(20), {"account": "spammer", "text": ADVERT}, {"account": "a1", "text": "poison"}, *posts(30)])
     rig.drain()
-    assert rig.posts_counted() == {f"a{number}": 10 for number in range(10)}
+    assert rig.posts_counted() == {f"a{number}": 10 for number in range(10)} | {"spammer": 1}
+    assert "spammer" in {alert["account"] for alert in rig.alerts()}
     [letter] = rig.records("dead_letters")
     assert json.loads(letter.value)["text"] == "poison"
     assert dict(letter.headers)["__streamstylo.errors.exception.class.name"] == b"KeyError"

@@ -1,19 +1,21 @@
 """Several workers learn one model, and forget together."""
 
 import json
+from itertools import count
 
 import pytest
 
 from benchmarks.worker_rig import wait_for
-from streamstylo.service.routing import home
+from streamstylo.service.partitioner import home
+from tests.samples import ADVERT
 
 pytestmark = pytest.mark.servers
 
 PITCH = "Has anyone else tried the quiet little bakery on Almond Street? Their rye loaf number {} is worth the walk."
 
 
-def labelled_posts(count):
-    for number in range(count):
+def labelled_posts(posts):
+    for number in range(posts):
         text = PITCH.format(number) if number % 2 else f"the build failed again on step {number}, any idea why"
         post = {"id": f"p{number}", "account": f"a{number}", "text": text}
         yield post, {"type": "feedback", "post_id": post["id"], "detector": "spam", "label": bool(number % 2)}
@@ -59,7 +61,7 @@ def test_feedback_taken_anywhere_reaches_every_worker_and_can_be_withdrawn(deplo
 
     assert len(rig.command("labels", "list").stdout.splitlines()) == 40
     assert rig.command("labels", "withdraw").returncode == 2
-    assert rig.command("labels", "withdraw", "--account", "a1").stderr == "Sent the withdrawal of 1 label.\n"
+    assert rig.command("labels", "withdraw", "--account", "a1").stderr == "Withdrew 1 label.\n"
     assert agreed_fingerprint(workers, 39) != untaught
     rig.command("labels", "withdraw", "--since", "2020-01-01")
     assert agreed_fingerprint(workers, 0) == untaught
@@ -77,6 +79,26 @@ def test_a_campaign_is_seen_across_workers(deploy):
     assert any("11 other" in reason for reason in reasons), reasons
 
 
+def test_a_daily_cap_holds_for_all_workers_together(deploy):
+    rig = deploy(detectors_spam_daily_cap=10)
+    workers = start_two(rig)
+    with rig.frozen():
+        rig.send({"account": f"bot{number}", "text": ADVERT} for number in range(100))
+    rig.drain()
+    assert len({alert["id"] for alert in rig.alerts() if alert["detector"] == "spam"}) == 10
+    assert sum(worker.metric("alerts_total", detector="spam", disposition="capped") for worker in workers) == 90
+
+
+def test_earlier_posts_are_implicated_across_partitions(deploy):
+    rig = deploy(plugins="tests.plugins:Chorus")
+    rig.start()
+    names = list({home(f"n{number}", 4): f"n{number}" for number in range(50)}.values())[:3]
+    for name in names:
+        rig.send([{"id": name, "account": name, "text": "la la"}])
+        rig.drain()
+    assert sorted(alert["post_id"] for alert in rig.alerts()) == sorted(names)
+
+
 def test_an_erased_account_leaves_kafka_and_does_not_come_back(deploy, own_kafka):
     rig = deploy(own_kafka.address, topics_partitions=1)
     worker = rig.start().wait_ready()
@@ -92,9 +114,21 @@ def test_an_erased_account_leaves_kafka_and_does_not_come_back(deploy, own_kafka
     assert list(rig.accounts()) == ["stayer"]
     assert [json.loads(line)["account"] for line in rig.command("labels", "list").stdout.splitlines()] == ["stayer"]
 
+    turns = count()
+
     def stored():
         # Kafka closes a segment only when it writes to it.
-        rig.send([{"type": "feedback", "post_id": "stayer", "account": "stayer", "detector": "spam", "label": False}])
+        rig.send(
+            [
+                {
+                    "type": "feedback",
+                    "post_id": "stayer",
+                    "account": "stayer",
+                    "detector": "spam",
+                    "label": next(turns) % 2 == 0,
+                }
+            ]
+        )
         return b" ".join(record.value or b"" for role in ("labels", "accounts") for record in rig.records(role))
 
     assert b"the leaver wrote" in stored()

@@ -11,19 +11,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamstylo.engine.account import Account
 from streamstylo.errors import UserError
-from streamstylo.events import Delete, Erase, Feedback, Post, Probe
-from streamstylo.metrics import Metrics
-from streamstylo.results import Sighting
+from streamstylo.events import Delete, Erase, Feedback, Judged, Post, Probe
+from streamstylo.metrics.collection import Metrics
+from streamstylo.migrations.labels import decode_label
 from streamstylo.service import partition as partitions
-from streamstylo.service.batching import Batch
 from streamstylo.service.connection import MAX_MESSAGE_BYTES
 from streamstylo.service.dead_letters import TRUNCATED, dead_letter
-from streamstylo.service.partition import Partition, Progress, decode_progress
-from streamstylo.service.routing import HEADER, Route, home, read_route, route_headers
-from streamstylo.service.sharing import decode_sightings
-from streamstylo.service.sorting import Sorter
+from streamstylo.service.faust_patches import Fetch
+from streamstylo.service.messages import CLOCK, REQUEST, ROUTE, Route, decode_replies, read_route, with_route
+from streamstylo.service.partition import Partition, decode_progress
+from streamstylo.service.partitioner import home
+from streamstylo.service.router import Router
+from streamstylo.service.shared_state import decode_sightings
 from streamstylo.service.topics import DEFINITIONS, FOLDER, Topic
 from streamstylo.settings import Settings
 from streamstylo.sources.decoder import Decoder, encode_event
@@ -41,14 +41,18 @@ def record(offset, value, key=None, headers=(), timestamp=1):
 
 def sort(topic, records, partition, number=0):
     outbox = Mock()
-    batch = Batch(topic, number, records, records[-1].offset + 1, None, 1)
-    named, unnamed = Sorter(LAYOUT, Decoder(Settings()), outbox, Metrics()).sort(batch, partition)
-    return named.events + unnamed.events, [call.args for call in outbox.add.call_args_list]
+    fetch = Fetch(topic, number, records, records[-1].offset + 1, None, 1)
+    work = Router(LAYOUT, Decoder(Settings()), outbox, Metrics()).route(fetch, partition)
+    return work.events, [call.args for call in outbox.add.call_args_list]
+
+
+def open_partition(folder):
+    return Partition(0, folder, "accounts", Settings())
 
 
 @pytest.fixture(scope="module")
 def partition(tmp_path_factory):
-    return Partition(tmp_path_factory.mktemp("partition"))
+    return open_partition(tmp_path_factory.mktemp("partition"))
 
 
 words = st.text(st.characters(), max_size=5) | st.sampled_from(["post", "feedback", "delete", "erase", "probe", "spam"])
@@ -61,12 +65,17 @@ messages = st.binary(min_size=1) | (objects | plausible).map(lambda fields: json
 @given(messages, st.none() | st.binary(), st.integers(-(2**63), 2**63 - 1), st.binary())
 def test_any_message_is_applied_forwarded_or_a_dead_letter(partition, value, key, timestamp, header):
     partition.roll_back()
-    applied, sent = sort("posts", [record(0, value, key, [(HEADER, header)], timestamp)], partition)
-    assert len(applied) + len(sent) == 1
+    applied, sent = sort(
+        "posts", [record(0, value, key, [(name, header) for name in (ROUTE, CLOCK, REQUEST)], timestamp)], partition
+    )
+    assert len(applied) + len(sent) == 1 + (
+        b"erase" in value and len(applied) + len(sent) > 1
+    )  # now, and after its wait
     for topic, number, sent_key, sent_value, headers in sent:
         if topic == "dead_letters":
             assert (sent_key, sent_value) == (key, value)
         else:
+            partition.roll_back()
             arrived, onward = sort("routed", [record(0, sent_value, sent_key, headers)], partition, number)
             assert (len(arrived), onward) == (1, [])
 
@@ -79,7 +88,7 @@ def test_a_forwarder_that_starts_again_anywhere_is_heard_once(partition, runs):
         sequences += range(start := max(0, reached - back), start + length)
         reached = max(reached, start + length)
     records = [
-        record(offset, encode_event(Post("ann", str(sequence))), headers=route_headers(1, "posts/1", sequence))
+        record(offset, encode_event(Post("ann", str(sequence))), headers=with_route(Route(2, 1, "posts/1", sequence)))
         for offset, sequence in enumerate(sequences)
     ]
     applied, _ = sort("routed", records, partition, home("ann", 2))
@@ -92,41 +101,40 @@ def test_a_message_too_large_for_the_dead_letter_topic_is_cut_and_marked():
 
 
 @pytest.mark.parametrize(
-    ("read", "stored", "meaning"),
-    [
-        (decode_progress, b'{"marks":{"ab/0":7},"version":1}', Progress({"ab/0": 7})),
-        (decode_sightings, b'{"sightings":[[5,1.5,[2,3]]],"version":1}', [Sighting(5, 1.5, [2, 3])]),
-        (
-            lambda data: read_route([(HEADER, data)]),
-            b'{"version":1,"time":1.5,"origin":"ab/0","sequence":7}',
-            Route(1, 1.5, "ab/0", 7),
-        ),
-    ],
+    "read",
+    [decode_progress, decode_replies, lambda data: read_route({ROUTE: data}), lambda data: decode_label(b"", data)],
 )
-def test_format_1_is_read_and_a_newer_one_refused(read, stored, meaning):
-    assert read(stored) == meaning
-    with pytest.raises(UserError, match="has format 2; this release reads up to 1"):
-        read(stored.replace(b'"version":1', b'"version":2'))
+def test_a_newer_format_is_refused_by_name(read):
+    with pytest.raises(UserError, match="has format 9; this release reads up to 2"):
+        read(b'{"version": 9}')
 
 
-def test_recovery_rebuilds_the_owner_index_and_an_old_copy_is_not_trusted(tmp_path, monkeypatch):
-    copy = Partition(tmp_path)
-    for offset, digests in enumerate([{1: 0, 2: 0}, {2: 0, 3: 0}]):
-        stored = record(offset, Account("ann", digests=digests).to_bytes(), b"account:ann")
-        copy.recover(Batch("accounts", 0, [stored], offset + 1, None, 1))
-    assert [copy.store.owner_of(key) for key in (1, 2, 3)] == [None, "ann", "ann"]
-    copy.store.close()
-    copy = Partition(tmp_path)
-    assert (copy.offset, copy.store.size) == (2, 1)
-    copy.store.close()
+def test_newer_sightings_and_snapshots_are_refused_by_name(engine):
+    for read in decode_sightings, engine.shared.restore:
+        with pytest.raises(UserError, match="has format 9; this release reads up to 2"):
+            read(b"\x09")
+
+
+@pytest.mark.parametrize("fault", [None, "stale", "damaged"])
+def test_a_local_copy_is_used_unless_it_is_stale_or_damaged(tmp_path, monkeypatch, fault):
+    copy = open_partition(tmp_path)
+    copy.recover(Fetch("accounts", 0, [record(0, b"old", b"A1"), record(1, b"new", b"A1")], 3, None, 1))
+    copy.close()
     assert DEFINITIONS["accounts"].config["delete.retention.ms"] > 2000 * partitions.TRUSTED_SECONDS
-    monkeypatch.setattr(partitions, "TRUSTED_SECONDS", -1)
-    assert Partition(tmp_path).store.load("ann") is None
+    if fault == "stale":
+        monkeypatch.setattr(partitions, "TRUSTED_SECONDS", -1)
+    if fault == "damaged":
+        (tmp_path / "CURRENT").unlink()
+    copy = open_partition(tmp_path)
+    assert (copy.offset, copy.store.get(b"A1")) == ((0, None) if fault else (3, b"new"))
 
 
 def test_the_event_schema_fits_what_is_read_and_written():
     events = [
         Post("a", "t", "1", 1.7e9, "en", "c", 1.7e9, ("http://example.com",), "q", True),
+        Feedback(
+            "1", "spam", True, "a", Judged(text="t", hashes=b"h", signals={"x": 1.0}, model="m"), "kim", "n", 1.7e9
+        ),
         *(Feedback("1", "spam", None), Delete("1"), Erase("a"), Probe("1", "a")),
     ]
     contract = (Path(__file__).parents[2] / "docs" / "inputs.md").read_text()

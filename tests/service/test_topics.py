@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from streamstylo.errors import UserError
 from streamstylo.service import topics
-from streamstylo.service.routing import home
+from streamstylo.service.partitioner import home
 from streamstylo.settings import load_settings
 
 

@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 from streamstylo.settings import Settings
-from streamstylo.sources.files import Batch, read_events
+from streamstylo.sources.files import EventBatch, read_events
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def read(tmp_path):
         if isinstance(content, str | bytes):
             path = tmp_path / name
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        whole = Batch()
+        whole = EventBatch()
         for batch in read_events(path, msgspec.convert(settings, Settings)):
             whole.events += batch.events
             whole.rejected += batch.rejected

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from streamstylo.errors import BadRecord, UserError
-from streamstylo.events import Delete, Erase, Feedback, Post, Probe
+from streamstylo.events import Delete, Erase, Feedback, Judged, Post, Probe
 from streamstylo.settings import Settings
 from streamstylo.sources.decoder import Decoder, encode_event
 
@@ -49,7 +49,7 @@ def post(**fields):
         ),
         (
             {"type": "Feedback", "post_id": "p", "detector": "SPAM", "label": 1, "text": "x"},
-            Feedback("p", "spam", True, text="x"),
+            Feedback("p", "spam", True, judged=Judged(text="x")),
         ),
         ({"type": "feedback", "post_id": "p", "detector": "spam", "label": None}, Feedback("p", "spam", None)),
         ({"type": "delete", "id": 0}, Delete("0")),
@@ -184,7 +184,7 @@ def test_field_expressions_read_a_schema_of_ones_own():
 def test_contract_events_pass_beside_field_expressions():
     assert own({"type": "erase", "account": "ann"}) == [Erase("ann")]
     feedback = {"type": "feedback", "post_id": "p", "detector": "spam", "label": True, "text": "x"}
-    assert own(feedback) == own(feedback, account="uid") == [Feedback("p", "spam", True, text="x")]
+    assert own(feedback) == own(feedback, account="uid") == [Feedback("p", "spam", True, judged=Judged(text="x"))]
     assert own(encode_event(Post("ann", "hi")), account="'other'") == [Post("ann", "hi")]
 
 

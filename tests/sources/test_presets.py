@@ -5,7 +5,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from streamstylo.errors import BadRecord, UserError
-from streamstylo.events import Delete, Erase, Feedback, Post, Probe
+from streamstylo.events import Delete, Erase, Feedback, Judged, Post, Probe
 from streamstylo.settings import Settings
 from streamstylo.sources.decoder import Decoder, encode_event
 from streamstylo.sources.presets import PRESETS
@@ -92,7 +92,7 @@ def test_contract_events_pass_beside_a_preset(source):
     for record, event in [
         (
             {"type": "feedback", "post_id": 1, "detector": "spam", "label": True, "text": "x", "by": "mod"},
-            Feedback("1", "spam", True, text="x"),
+            Feedback("1", "spam", True, judged=Judged(text="x")),
         ),
         ({"type": "delete", "id": "p1"}, Delete("p1")),
         ({"type": "erase", "account": "ann"}, Erase("ann")),

@@ -6,7 +6,7 @@ from math import log
 import msgspec
 from msgspec import Struct, field
 
-from streamstylo.detectors.base import Reading
+from streamstylo.detectors.base import PostContext
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.features.ngrams import Grams, Recipe, hash_texts, side_by_side, weigh
 from streamstylo.text.cleaning import Cleaned
@@ -84,14 +84,14 @@ class MachineTextModel:
         self.arrays, self.part = bundle.read("prose")
         names = ["rarity", *KINDS]
         self.arrays.update(zip(names, side_by_side(*(self.arrays[name] for name in names)), strict=True))
-        self._batch: Sequence[Reading] = ()
+        self._batch: Sequence[PostContext] = ()
         self._measured = self.hash([]), dict[str, list[float]]()
         self.languages = {kind: msgspec.convert(self.part.settings[kind], dict[str, Calibration]) for kind in KINDS}
 
     def hash(self, texts: Sequence[Cleaned]) -> Grams:
         return hash_texts([model_text(text) for text in texts], RECIPE, self.arrays["ranks"])
 
-    def measure(self, readings: Sequence[Reading]) -> tuple[Grams, dict[str, list[float]]]:
+    def measure(self, readings: Sequence[PostContext]) -> tuple[Grams, dict[str, list[float]]]:
         """The batch's n-grams, and its margins for each kind."""
         if readings is not self._batch:
             grams, idf = self.hash([reading.text for reading in readings]), self.arrays["rarity"]

@@ -1,130 +1,144 @@
 """Accounts that someone else is now writing from."""
 
 from collections.abc import Sequence
+from functools import partial
 from zlib import crc32
 
 import numpy as np
 from msgspec import Struct
 
-from streamstylo.detectors import reasons as wording
-from streamstylo.detectors.annotators import SlowAnnotators
-from streamstylo.detectors.base import Reading, finding_of, score_of
-from streamstylo.detectors.bundle import Bundle
-from streamstylo.detectors.learner import NO_BUCKETS, Learner, LearningDetector, Lesson
+from streamstylo.detectors.base import Assessment, PostContext, Resources, Shared, finding_of, score_of
+from streamstylo.detectors.batch_fit import Lesson
+from streamstylo.detectors.learner import NO_BUCKETS, Learner, LearningDetector
 from streamstylo.detectors.mismatch import changes, profiles
 from streamstylo.detectors.mismatch.profiles import LOGIT, STYLE_Z, WORDS_Z
-from streamstylo.detectors.mismatch.tracking import FOUNDING_POSTS, Cohort, Profile, Sample, Tracker
+from streamstylo.detectors.mismatch.tracking import FOUNDING_POSTS, Cohort, Comparison, Profile, Sample, Tracker
+from streamstylo.detectors.reasons import reason
 from streamstylo.results import Evidence, Finding, Label, Reason
 from streamstylo.text.cleaning import clean
 from streamstylo.text.language import UNKNOWN
 
-MIN_POSTS = 15
-MIN_WORDS = 70
-MAX_LANGUAGES = 3
-FEATURE_NAMES = ("margin", "vocabulary", "manner")
-LOGIT_PER_LESSON_UNIT = 2.0
-UNREMARKABLE = -8.0  # about an honest account's margin
+MIN_POSTS, MIN_WORDS = 15, 70  # the network was trained on no younger profiles
+GREETING_WORDS = 2  # posts this short never mature a profile
+MAX_LANGUAGES = 3  # each profile takes about 12 kB
+HISTORY_CHARS = 1200  # of a stored post; enough to fill what a profile reads once markup is gone
+LOGIT_PER_MARGIN = 2.0  # brings a logit to the learner's scale, where examples lie at -1 and 1
+MAX_LABEL_WEIGHT = 0.35  # a label moves every account's score, so it takes several to move it far
+UNREMARKABLE = -8.0  # about an honest account's logit
+NO_COHORT = Cohort()
 
 
 class MismatchState(Struct, array_like=True):
     profiles: dict[str, Profile] = {}  # by language
-    margin: float | None = None
+    logit: float | None = None
     model: str = ""
+    suspect_from: int = 0  # while a profile is alarmed, the number of the first post that may not be the owner's
 
 
 class Mismatch(LearningDetector):
+    """Its shared state is each language's cohort."""
+
     name = "mismatch"
     Memory = MismatchState
+    SharedValue = Cohort
+    checkpoint_posts = 14  # an account's latest 14 posts are always stored
+    needs_text = False
+    spares_allowed_accounts = False  # trusted accounts are the ones worth stealing
 
-    def __init__(self, bundle: Bundle, annotators: SlowAnnotators, *, learn: bool) -> None:
-        arrays, part = bundle.read("mismatch")
-        self.model = part.digest[:8]
-        self.cohorts: dict[str, Cohort] = {}
+    def load(self, resources: Resources) -> None:
+        arrays, part = resources.bundle.read("mismatch")
+        self.shared_version = part.digest[:8]
         self._tracker = Tracker(arrays)
-        self._annotators = annotators
-        self._learn = learn
-        self._learner = Learner(np.zeros(0, np.float32), largest_step=0.05)
-        self._last = np.zeros((1, profiles.POST_STATS), np.float32)  # each point of change
+        self._annotators = resources.annotators
+        self._learn = resources.settings.learn
+        self.learner = Learner(np.zeros(0, np.float32), np.zeros(0, np.float32), MAX_LABEL_WEIGHT)
 
-    def measure(self, readings: Sequence[Reading]) -> list[Sample]:
+    def measure(self, readings: Sequence[PostContext]) -> list[Sample]:
         return self._tracker.samples([reading.text.authored for reading in readings])
 
-    def judge(self, reading: Reading, measure: Sample, memory: MismatchState, threshold: float) -> Finding:
+    def judge(
+        self, reading: PostContext, measure: Sample, memory: MismatchState, threshold: float
+    ) -> Finding | Assessment:
         if reading.post.forwarded:
-            return self._abstain(memory, "not_authored")
-        if memory.model != self.model and memory.profiles:
+            return _abstain(memory, "not_authored")
+        if memory.model != self.shared_version and memory.profiles:
             self._carry_over(memory, reading)
-        profile = memory.profiles.get(reading.lang) or self._found(memory, reading)
+        profile = memory.profiles.get(reading.lang) or self._create_profile(memory, reading)
         if profile is None:
-            return self._abstain(memory, "no_history")
+            return _abstain(memory, "no_history")
         if not reading.text.authored:
-            return self._abstain(memory, "too_short")
+            return _abstain(memory, "too_short")
 
-        cohort = self.cohorts.get(reading.lang) or self.cohorts.setdefault(reading.lang, Cohort())
-        cohort_slot = cohort_slot_of(reading.post.account)
-        comparison = self._tracker.compare(measure, profile, cohort, cohort_slot)
-        margin, self._last = comparison.margin, comparison.posts
-        reading.features = margin, comparison.features.item(0, WORDS_Z), comparison.features.item(0, STYLE_Z)
-        if self._learner.active:
-            margin += LOGIT_PER_LESSON_UNIT * self._learner.correction(0, _named(reading.features))
+        slot = _cohort_slot(reading.post.account)
+        comparison = self._tracker.compare(measure, profile, reading.shared.get(reading.lang, NO_COHORT), slot)
+        logit, features = comparison.margin, comparison.features
+        signals = {"margin": logit, "vocabulary": features.item(0, WORDS_Z), "manner": features.item(0, STYLE_Z)}
+        if self.learner.lessons:
+            logit += LOGIT_PER_MARGIN * self.learner.correction(0, _learned_features(signals))
         if profile.posts < MIN_POSTS or profile.words < MIN_WORDS:
-            # The network has never seen so young a profile, and another language's score still stands.
-            finding = Finding(
-                score_of(UNREMARKABLE if memory.margin is None else memory.margin), "abstain", "no_history"
-            )
+            # Another language's score still stands.
+            finding = Finding(score_of(UNREMARKABLE if memory.logit is None else memory.logit), "abstain", "no_history")
         else:
-            finding = finding_of(margin, threshold)
-            memory.margin = margin if reading.fresh else memory.margin
+            finding = finding_of(logit, threshold)
+            memory.logit = logit if reading.fresh else memory.logit
         if reading.fresh:
             alarm = finding.verdict == "flag"
+            if alarm and not profile.alarmed:
+                memory.suspect_from = reading.earlier_posts + 1 - _posts_since_change(comparison)
             self._tracker.follow(measure, comparison, profile, alarm=alarm, learn=self._learn)
-            if self._learn:
-                self._tracker.cohort_slot(profile, cohort, cohort_slot)
-            if reading.text.words > 2:  # greetings alone never mature a profile
+            if self._learn and profile.posts >= profile.next_cohort_update:
+                cohort = reading.shared[reading.lang] = _copy(reading.shared.get(reading.lang, NO_COHORT))
+                self._tracker.cohort_slot(profile, cohort, slot)
+            if reading.text.words > GREETING_WORDS:
                 profile.words += reading.text.words
-        return finding
+        return Assessment(finding, partial(self._explain, reading, finding, comparison, profile), signals)
 
-    def explain(self, reading: Reading, measure: Sample, memory: MismatchState, shown: str) -> list[Reason]:
+    def forget(self, shared: Shared, account: str) -> None:
+        for lang in list(shared):
+            shared[lang] = _copy(shared[lang])
+            shared[lang].vacate(_cohort_slot(account))
+
+    def apply_label(self, memory: MismatchState, label: Label, number: int, posts: int) -> None:
+        """A label on a post from before the suspected change says nothing of who writes now."""
+        for profile in memory.profiles.values():
+            if label.label and not profile.alarmed and posts - number <= len(profile.waiting):
+                profile.alarmed, memory.suspect_from = True, number
+            elif not label.label and profile.alarmed and _is_suspect(memory, label, number):
+                self._tracker.accept(profile)
+                memory.logit = None
+
+    def lessons(self, labels: Sequence[Label]) -> list[Lesson | None]:
+        return [
+            Lesson(
+                bool(label.label),
+                label.signals["margin"] / LOGIT_PER_MARGIN + 0.5,  # the threshold lies halfway up the margin
+                NO_BUCKETS,
+                _learned_features(label.signals),
+            )
+            if label.signals.keys() >= {"margin", "vocabulary", "manner"}
+            else None
+            for label in labels
+        ]
+
+    def _explain(
+        self, reading: PostContext, finding: Finding, comparison: Comparison, profile: Profile, shown: str
+    ) -> tuple[list[Reason], Evidence]:
+        seen, weight = Evidence(profile.posts, profile.words), comparison.posts[:, LOGIT].max()
+        if finding.verdict != "flag":
+            return [reason("The latest posts are like the account's earlier ones.", "style.change", weight)], seen
         texts = [*_texts(reading, {reading.lang, UNKNOWN}), reading.text.authored]
-        cut = max(1, len(texts) - len(self._last) + int(self._last[:, LOGIT].argmax()))
+        cut = max(1, len(texts) - _posts_since_change(comparison))
         before, after = texts[:cut], texts[cut:]
         subject = f"The last {len(after)} posts are" if len(after) > 1 else "This post is"
-        text = f"{subject} unlike the account's earlier ones in words and manner."
-        reasons = [wording.reason(text, "style.change", self._last[:, LOGIT].max())]
+        reasons = [reason(f"{subject} unlike the account's earlier ones in words and manner.", "style.change", weight)]
         reasons += changes.habit_changes(before, after)
         if documents := self._annotators.annotate(reading, ["\n\n".join(before[::-1]), "\n\n".join(after[::-1])]):
             reasons += changes.annotation_changes(*documents)
-        return reasons
+        return reasons, seen
 
-    def evidence(self, reading: Reading, memory: MismatchState) -> Evidence:
-        profile = memory.profiles[reading.lang]
-        return Evidence(profile.posts, profile.words)
-
-    def heed(self, memory: MismatchState, label: bool) -> None:
-        for profile in memory.profiles.values():
-            if not label:
-                self._tracker.accept(profile)
-                memory.margin = None
-            else:
-                profile.alarmed = True
-
-    def learn(self, label: Label) -> None:
-        lesson = None
-        if label.features.keys() >= set(FEATURE_NAMES):
-            features = [label.features[name] for name in FEATURE_NAMES]
-            lesson = Lesson(features[0] / LOGIT_PER_LESSON_UNIT + 0.5, NO_BUCKETS, _named(features))
-        self._learner.learn(lesson, bool(label.label))
-
-    def forget(self, account: str) -> None:
-        for cohort in self.cohorts.values():
-            cohort.vacate(cohort_slot_of(account))
-
-    def _abstain(self, memory: MismatchState, cause: str) -> Finding:
-        return Finding(None if memory.margin is None else score_of(memory.margin), "abstain", cause)
-
-    def _found(self, memory: MismatchState, reading: Reading) -> Profile | None:
-        """Start a profile in this language from the held posts, so that accounts of a few posts cost little."""
-        if len(reading.history) < FOUNDING_POSTS or not self._learn or not reading.fresh:
+    def _create_profile(self, memory: MismatchState, reading: PostContext) -> Profile | None:
+        """Start a profile in this language from the stored posts, so that accounts of a few posts cost little."""
+        if reading.earlier_posts < FOUNDING_POSTS or not self._learn or not reading.fresh:
             return None
         # Posts of no known language are this language's only while the account has no other.
         texts = _texts(reading, {reading.lang} if memory.profiles.keys() - {UNKNOWN} else {reading.lang, UNKNOWN})
@@ -134,28 +148,48 @@ class Mismatch(LearningDetector):
         if len(memory.profiles) >= MAX_LANGUAGES:
             del memory.profiles[min(memory.profiles, key=lambda lang: memory.profiles[lang].posts)]
         profile = memory.profiles[reading.lang] = self._tracker.found(self._tracker.samples(texts))
-        profile.words, memory.model = sum(words for text in texts if (words := len(text.split())) > 2), self.model
+        profile.words = sum(words for text in texts if (words := len(text.split())) > GREETING_WORDS)
+        memory.model = self.shared_version
         return profile
 
-    def _carry_over(self, memory: MismatchState, reading: Reading) -> None:
-        """Sketches mean the same under every bundle. Manners do not, so they are projected again from held posts."""
+    def _carry_over(self, memory: MismatchState, reading: PostContext) -> None:
+        """Sketches mean the same under every bundle. Embeddings do not, so they are made anew from stored posts."""
         for lang, profile in list(memory.profiles.items()):
             texts = _texts(reading, {lang, UNKNOWN})[: -len(profile.waiting) or None]
             if len(texts) >= FOUNDING_POSTS:
                 self._tracker.renew_style(profile, self._tracker.samples(texts))
             else:
                 del memory.profiles[lang]
-        memory.model = self.model
+        memory.model = self.shared_version
 
 
-def cohort_slot_of(account: str) -> int:
+def _abstain(memory: MismatchState, cause: str) -> Finding:
+    return Finding(None if memory.logit is None else score_of(memory.logit), "abstain", cause)
+
+
+def _cohort_slot(account: str) -> int:
     return crc32(account.encode()) % profiles.COHORT_SLOTS
 
 
-def _texts(reading: Reading, languages: set[str]) -> list[str]:
-    texts = (clean(held.text).authored for held in reading.history if held.own and held.lang in languages)
-    return [text for text in texts if text]
+def _copy(cohort: Cohort) -> Cohort:
+    return Cohort(cohort.sketches.copy(), cohort.cohort_slots.copy())
 
 
-def _named(features: Sequence[float]) -> dict[str, float]:
-    return {"bias": 0.7, "vocabulary": features[1] / 4, "manner": features[2] / 4}
+def _posts_since_change(comparison: Comparison) -> int:
+    """From the likeliest point of change on, this post included."""
+    return len(comparison.posts) - int(comparison.posts[:, LOGIT].argmax())
+
+
+def _is_suspect(memory: MismatchState, label: Label, number: int) -> bool:
+    """Where the point of change was not recorded, only a flagged post is known to follow it."""
+    return number >= memory.suspect_from if memory.suspect_from else label.flagged
+
+
+def _texts(reading: PostContext, languages: set[str]) -> list[str]:
+    stored = (post for post in reading.history if post.own and post.lang in languages)
+    return [text for post in stored if (text := clean(post.text[:HISTORY_CHARS]).authored)]
+
+
+def _learned_features(signals: dict[str, float]) -> dict[str, float]:
+    """Scaled so that a typical takeover has a vector of about unit length."""
+    return {"bias": 0.7, "vocabulary": signals["vocabulary"] / 4, "manner": signals["manner"] / 4}

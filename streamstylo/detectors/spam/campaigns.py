@@ -8,47 +8,53 @@ from msgspec import Struct
 from numba import njit
 from xxhash import xxh3_64_intdigest
 
+from streamstylo.detectors.base import Shared
 from streamstylo.features.ngrams import MULTIPLIER, Array
-from streamstylo.results import Sighting
 
-WINDOW_SECONDS = 3600
-GENERATION = 25_000  # fingerprints; two generations are kept
-MAX_ACCOUNTS = 64
-MAX_LINKS = 3
-BANDS = 4
-MIN_RARE_GRAMS = 40
+WINDOW_SECONDS = 3600  # bots strike within minutes, while honest people share a link over days
+# Fingerprints are spread over shards of the shared state, each of which keeps its latest: 49,000 in all.
+SHARDS, SHARD_FINGERPRINTS = 4093, 12
+MAX_ACCOUNTS = 64  # of one fingerprint; more would not raise a score
+MAX_LINKS = 3  # of one post, so that a list of links cannot flush the shards
+BANDS = 4  # of the MinHash
+MIN_RARE_GRAMS = 40  # about three uncommon words; unrelated posts share fewer by chance
 TRACKING = re.compile(r"#.*|[?&](?!(?:v|id|p)=)[^&#]*")
 
+Shard = dict[int, dict[int, float]]  # for each fingerprint, when each account last showed it
 
-class Campaigns(Struct):
-    """For each fingerprint, when each account last showed it. A link's fingerprint is odd, a wording's even."""
 
-    newer: dict[int, dict[int, float]] = {}
-    older: dict[int, dict[int, float]] = {}
+class Sighting(Struct, array_like=True, gc=False):
+    """Hashes of a new account's wording and links. A link's fingerprint is odd, a wording's even."""
 
-    def add(self, sighting: Sighting) -> None:
-        if len(self.newer) >= GENERATION:
-            self.newer, self.older = {}, self.newer
-        for fingerprint in sighting.fingerprints:
-            accounts = self.newer.get(fingerprint)
-            if accounts is None:
-                accounts = self.newer[fingerprint] = self.older.pop(fingerprint, {})
-            accounts.pop(sighting.account, None)
-            accounts[sighting.account] = sighting.time
-            if len(accounts) > MAX_ACCOUNTS:
-                del accounts[next(iter(accounts))]
+    account: int
+    time: float
+    fingerprints: list[int]
 
-    def others(self, sighting: Sighting) -> tuple[int, int]:
-        """How many other accounts lately showed the same wording, and how many the same link."""
-        counts = [0, 0]
-        for fingerprint in sighting.fingerprints:
-            if accounts := self.newer.get(fingerprint) or self.older.get(fingerprint):
-                count = sum(
-                    account != sighting.account and abs(sighting.time - time) <= WINDOW_SECONDS
-                    for account, time in accounts.items()
-                )
-                counts[fingerprint & 1] = max(counts[fingerprint & 1], count)
-        return counts[0], counts[1]
+
+def add(shared: Shared, sighting: Sighting) -> None:
+    for fingerprint in sighting.fingerprints:
+        shard: Shard = shared.get(fingerprint % SHARDS, {}).copy()
+        accounts = shard[fingerprint] = shard.pop(fingerprint, {}).copy()
+        accounts.pop(sighting.account, None)
+        accounts[sighting.account] = sighting.time
+        if len(accounts) > MAX_ACCOUNTS:
+            del accounts[next(iter(accounts))]
+        if len(shard) > SHARD_FINGERPRINTS:
+            del shard[next(iter(shard))]
+        shared[fingerprint % SHARDS] = shard
+
+
+def count_others(shared: Shared, sighting: Sighting) -> tuple[int, int]:
+    """How many other accounts lately showed the same wording, and how many the same link."""
+    counts = [0, 0]
+    for fingerprint in sighting.fingerprints:
+        if accounts := shared.get(fingerprint % SHARDS, {}).get(fingerprint):
+            count = sum(
+                account != sighting.account and abs(sighting.time - time) <= WINDOW_SECONDS
+                for account, time in accounts.items()
+            )
+            counts[fingerprint & 1] = max(counts[fingerprint & 1], count)
+    return counts[0], counts[1]
 
 
 def fingerprints(buckets: Array, rare: Array, links: Iterable[str]) -> list[int]:

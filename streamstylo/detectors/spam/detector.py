@@ -1,6 +1,7 @@
 """Spam: what a post says, how its account behaves, and who else says the same."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import filterfalse, repeat
 from math import exp, log2
 from zlib import crc32
@@ -9,30 +10,38 @@ import numpy as np
 from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
-from streamstylo.detectors import reasons as wording
-from streamstylo.detectors.base import Reading, finding_of
-from streamstylo.detectors.bundle import Bundle
-from streamstylo.detectors.learner import Learner, LearningDetector, Lesson
-from streamstylo.detectors.spam.campaigns import Campaigns, fingerprints
+from streamstylo.detectors.base import Assessment, PostContext, Resources, Shared, finding_of
+from streamstylo.detectors.batch_fit import Lesson
+from streamstylo.detectors.learner import Learner, LearningDetector
+from streamstylo.detectors.reasons import MIN_WEIGHT, learned_features, quote, reason, telling_phrases
+from streamstylo.detectors.spam import campaigns
 from streamstylo.detectors.spam.model import RECIPE, SpamModel, disguise_margin
 from streamstylo.events import DAY
 from streamstylo.features.ngrams import Array, Grams, hash_texts, side_by_side
-from streamstylo.results import Finding, Label, Reason, Sighting
+from streamstylo.results import Evidence, Finding, Label, Reason
+from streamstylo.store.packing import pack, unpacker
 from streamstylo.text.cleaning import Cleaned, clean, host_of, spelled_out
 from streamstylo.text.folding import fold
 
-# Every other figure here is in log-odds.
+# Weights are logits, 0 at the default threshold. An ordinary post lies at about -6.
 LOGIT_PER_MARGIN = 5.0
-MAX_TRUST, TRUSTED_POSTS = 1.5, 20
-MAX_FROM_CAMPAIGNS = 7.0
-SWITCHED_LOGIT = 5.0
-LABELLED_LOGIT = 6.0
-OUTSIDE_QUOTE_DISCOUNT, REPLY_QUOTE_CEILING = 0.5, -0.5
-NEW_ACCOUNT_POSTS = 10
-BURST_SECONDS, CALM_POSTS = 30, 6
-REMEMBERED_TEXTS = 8
-DISTINCTIVE_CHARS = 20
-SECONDS_PER_UNTIMED_POST = 5
+MAX_TRUST, TRUSTED_POSTS = 1.5, 20  # history tips only a doubtful post, either way
+MAX_SUSPICION, SUSPICION_PER_SPAM, SUSPICION_KEPT = 1.5, 0.75, 0.6
+MAX_FROM_CAMPAIGNS = 7.0  # enough to flag an ordinary wording
+SWITCHED_LOGIT = 5.0  # not quite enough for that
+LABELLED_LOGIT = 6.0  # for the very text that a moderator called spam
+DISMISSED_LOGIT = -3.0  # for one that a moderator cleared: it passes, unless the behaviour is plainly abuse
+OUTSIDE_QUOTE_DISCOUNT, REPLY_QUOTE_CEILING = 0.5, -0.5  # sharing spam counts almost fully, and answering it never
+NEW_ACCOUNT_POSTS = 10  # regulars often share one link honestly
+BURST_SECONDS, CALM_POSTS = 30, 6  # a lively chatter's pace
+REMEMBERED_TEXTS = 8  # enough repeats to flag any wording
+DISTINCTIVE_CHARS = 20  # shorter texts, such as "thanks", are everybody's
+SECONDS_PER_UNTIMED_POST = 5  # so that a campaign's hour is 720 newcomers' posts in a file without times
+MAX_LABEL_WEIGHT = 3.0  # carries a post from the honest side of the margin to the other, with some to spare
+COMMON_GAIN = 0.2  # a spam label says little of n-grams that honest posts use too
+UNTIMED_POSTS = "untimed"  # its key in the shared state
+
+Causes = dict[str, tuple[float, int]]  # each one's logit and, if it is a behaviour, a count
 
 
 class SpamState(Struct, array_like=True, gc=False):
@@ -52,113 +61,154 @@ class Measure(Struct, gc=False):
     row: int
 
 
+class HashedText(Struct, array_like=True):
+    """The buckets are sorted, since their order would give the text away."""
+
+    margin: float
+    buckets: np.ndarray
+    digest: int
+    chars: int
+
+
 class Spam(LearningDetector):
     name = "spam"
     Memory = SpamState
+    SharedValue = campaigns.Shard | int
+    Sighting = campaigns.Sighting
+    judges_single_posts = True
 
-    def __init__(self, bundle: Bundle, allowed_domains: frozenset[str] = frozenset()) -> None:
-        arrays, part = bundle.read("spam")
+    def load(self, resources: Resources) -> None:
+        arrays, part = resources.bundle.read("spam")
         idf, weights = side_by_side(arrays["rarity"], arrays["weights"])
-        self.campaigns = Campaigns()
-        self.sightings: list[Sighting] = []  # new since the engine last took them
-        self.untimed_posts = 0
         self._model = SpamModel(idf, weights, part.settings["bias"])
         self._threshold: float = part.settings["bar"]
         self._rare = arrays["rare"]
-        self._allowed = tuple(f".{domain.lower().lstrip('*.')}" for domain in allowed_domains)
-        self._learner = Learner(idf)
-        self._labelled: dict[int, bool] = {}  # by the digest of a folded text
-        self._labelled_before: list[tuple[int, bool | None]] = []  # for each label, the entry that it replaced
-        self._last: dict[str, tuple[float, int]] = {}
+        self._allowed = tuple(f".{domain.lower().lstrip('*.')}" for domain in resources.settings.allow.domains)
+        self.learner = Learner(idf, np.where(self._rare, 1, COMMON_GAIN).astype(np.float32), MAX_LABEL_WEIGHT)
+        self._labelled: dict[int | None, list[bool]] = {}  # by the digest of a folded text, the latest last
 
-    def measure(self, readings: Sequence[Reading]) -> list[Measure]:
+    def measure(self, readings: Sequence[PostContext]) -> list[Measure]:
         texts = [self._readable(reading.text) if self._allowed else reading.text.folded for reading in readings]
-        grams = hash_texts(texts, RECIPE)
-        logit = self._logit(texts, grams, [reading.text.disguises for reading in readings])
-        learned = self._learner.margins(grams)
-        return list(map(Measure, texts, logit.tolist(), learned.tolist(), repeat(grams), range(len(texts))))
+        return self._measure(texts, [reading.text.disguises for reading in readings])
 
-    def judge(self, reading: Reading, measure: Measure, memory: SpamState, threshold: float) -> Finding:
-        """Adds up the causes, which `explain` then words: each is its log-odds and, if it is a behaviour, a count."""
-        self._last = causes = {}
-        logit = measure.logit
-        if self._learner.active:
-            learned = LOGIT_PER_MARGIN * self._learner.correction(measure.learned, reading.annotations)
-            causes["labels"] = learned, 0
-            logit += learned
-        if (reading.text.quoted or reading.post.quoted) and (quoted := self._quoted_logit(reading)) > logit:
-            causes["quote"] = quoted, 0
-            logit = quoted
+    def judge(self, reading: PostContext, measure: Measure, memory: SpamState, threshold: float) -> Assessment:
+        causes: Causes = {}
+        logit = self._wording(measure, reading.annotations, causes) if self._labelled else measure.logit
+        if reading.text.quoted or reading.post.quoted:
+            quoted, place = self._quoted_logit(reading)
+            if quoted > logit:
+                logit, causes = quoted, {"quote": (quoted, 0)}
+                causes |= {"quote.outside": (0.0, 0)} if place else {}
         own_logit = logit
         digest = crc32(measure.folded.encode())
-        rate = self._behaviour(reading, measure, memory, digest)
+        rate = self._behaviour(reading, measure, memory, digest, causes)
+        sighting = self._campaign(reading, measure, causes) if reading.earlier_posts < NEW_ACCOUNT_POSTS else None
         if causes:
             logit += sum(weight for weight, count in causes.values() if count)
         # Trust was earned by other posts, and an edit is the way to spend it unseen.
         logit += memory.suspicion - reading.fresh * MAX_TRUST * memory.passed / TRUSTED_POSTS
         if memory.suspicion > 0.3:
             causes["history"] = memory.suspicion, 0
-        if self._labelled and (label := self._labelled.get(xxh3_64_intdigest(measure.folded.encode()))) is not None:
-            causes["labelled"] = LABELLED_LOGIT, 0
-            logit = max(logit, LABELLED_LOGIT) if label else min(logit, -LABELLED_LOGIT)
-            own_logit = logit
         if reading.fresh:
             memory.rate, memory.last_time, memory.last_claimed = rate, reading.now, reading.post.ts
             memory.recent = (digest, *memory.recent[: REMEMBERED_TEXTS - 1])
-            memory.suspicion = min(1.5, memory.suspicion + 0.75) if own_logit > 0 else memory.suspicion * 0.6
+            if own_logit > 0:
+                memory.suspicion = min(MAX_SUSPICION, memory.suspicion + SUSPICION_PER_SPAM)
+            else:
+                memory.suspicion *= SUSPICION_KEPT
             if logit > 0:
                 memory.passed = 0
             elif memory.passed < TRUSTED_POSTS and len(measure.folded) >= DISTINCTIVE_CHARS:
                 memory.passed += 1
-        return finding_of(logit, threshold)
+        finding, signals = finding_of(logit, threshold), {"wording": measure.logit}
+        if causes:
+            signals |= {cause: weight for cause, (weight, _) in causes.items()}
+        return Assessment(finding, partial(self._explain, reading, finding, measure, causes), signals, sighting)
 
-    def explain(self, reading: Reading, measure: Measure, memory: SpamState, shown: str) -> list[Reason]:
+    def add_sighting(self, shared: Shared, sighting: campaigns.Sighting) -> None:
+        campaigns.add(shared, sighting)
+
+    def apply_label(self, memory: SpamState, label: Label, number: int, posts: int) -> None:
+        if label.label:
+            memory.suspicion, memory.passed = MAX_SUSPICION, 0
+        elif label.flagged:  # takes back that post's share, and leaves what other posts earned
+            memory.suspicion = max(0.0, memory.suspicion - SUSPICION_PER_SPAM * SUSPICION_KEPT ** (posts - number - 1))
+
+    def hash_text(self, label: Label) -> bytes:
+        return pack(self._hash([label])[0])
+
+    def lessons(self, labels: Sequence[Label]) -> list[Lesson | None]:
+        lessons: list[Lesson | None] = []
+        for label, hashed in zip(labels, self._hash(labels), strict=True):
+            hashed = unpacker(HashedText)(label.hashes) if label.hashes else hashed
+            # A spammer's "thanks" must not condemn everyone else's.
+            digest = hashed.digest if hashed.chars >= DISTINCTIVE_CHARS or not label.label else None
+            lesson = Lesson(bool(label.label), hashed.margin, hashed.buckets, label.features, digest)
+            lessons.append(lesson if hashed.chars else None)
+        return lessons
+
+    def replace_lessons(self, dropped: int, lessons: Sequence[Lesson]) -> None:
+        for lesson in self.learner.lessons[len(self.learner.lessons) - dropped :]:
+            self._labelled[lesson.digest].pop()
+            if not self._labelled[lesson.digest]:
+                del self._labelled[lesson.digest]
+        for lesson in lessons:
+            self._labelled.setdefault(lesson.digest, []).append(lesson.label)
+        super().replace_lessons(dropped, lessons)
+
+    def _hash(self, labels: Sequence[Label]) -> list[HashedText]:
+        texts = [_judged_text(label) for label in labels]
+        folded = [self._readable(text) for text in texts]
+        grams = hash_texts(folded, RECIPE)
+        margins = self._model.judge(folded, grams, [text.disguises for text in texts]).tolist()
+        return [
+            HashedText(margin, np.sort(grams.row(n)), xxh3_64_intdigest(text.encode()), len(text))
+            for n, (text, margin) in enumerate(zip(folded, margins, strict=True))
+        ]
+
+    def _measure(self, texts: Sequence[str], disguises: Sequence[int]) -> list[Measure]:
+        grams = hash_texts(texts, RECIPE)
+        logits = LOGIT_PER_MARGIN * (self._model.judge(texts, grams, disguises) - self._threshold)
+        learned = self.learner.margins(grams)
+        return list(map(Measure, texts, logits.tolist(), learned.tolist(), repeat(grams), range(len(texts))))
+
+    def _wording(self, measure: Measure, annotations: dict[str, float] | None, causes: Causes) -> float:
+        """The logit of a text, with what moderators have said of it and of others like it."""
+        learned = LOGIT_PER_MARGIN * self.learner.correction(measure.learned, annotations)
+        causes["labels"] = learned, 0
+        labels = self._labelled.get(xxh3_64_intdigest(measure.folded.encode()))
+        if not labels:
+            return measure.logit + learned
+        if not labels[-1]:
+            return min(measure.logit + learned, DISMISSED_LOGIT)
+        causes["labelled"] = max(LABELLED_LOGIT, learned), 0
+        return max(measure.logit + learned, LABELLED_LOGIT)
+
+    def _explain(
+        self, reading: PostContext, finding: Finding, measure: Measure, causes: Causes, shown: str
+    ) -> tuple[list[Reason], Evidence]:
         def pull(buckets: Array) -> Array:
-            return self._model.idf[buckets] * (self._model.weights[buckets] + self._learner.weights[buckets])
+            return self._model.idf[buckets] * (self._model.weights[buckets] + self.learner.weights[buckets])
 
         reasons = [
-            wording.reason(SENTENCES[cause].format(count), cause, weight)
-            for cause, (weight, count) in self._last.items()
-            if weight > 0.2 or cause == "quote"
+            reason(SENTENCES[cause].format(count), cause, weight)
+            for cause, (weight, count) in causes.items()
+            if weight > MIN_WEIGHT or (cause == "quote" and finding.verdict == "flag")
         ]
-        own_logit = measure.logit + self._last.get("labels", (0, 0))[0]
-        if own_logit > -2 or "quote" in self._last or not reasons:
-            places = wording.telling_phrases(shown, lambda word: clean(word).folded, RECIPE, pull)
-            text = f"Wording common in spam: {wording.quote(shown, places)}." if places else "It reads like spam."
-            reasons.append(wording.reason(text, "wording", measure.logit + LOGIT_PER_MARGIN * self._threshold, places))
-        reasons.sort(key=lambda reason: -reason.weight)
+        weight = measure.logit + LOGIT_PER_MARGIN * self._threshold
+        is_doubtful = measure.logit + causes.get("labels", (0, 0))[0] > -2
+        if is_doubtful or (finding.verdict == "flag" and ("quote" in causes or not reasons)):
+            places = telling_phrases(shown, lambda word: clean(word).folded, RECIPE, pull)
+            text = f"Wording common in spam: {quote(shown, places)}." if places else "It reads like spam."
+            reasons.append(reason(text, "wording", weight, places))
+        elif finding.verdict != "flag":
+            reasons.append(reason("Its wording is not that of spam.", "wording", weight))
+        reasons.sort(key=lambda reason: (reason.feature != "labelled", -reason.weight))
         if count := reading.text.disguises:
             text = f"Look-alike, hidden or spaced-out letters disguise it in {count} place{'s' * (count > 1)}."
-            reasons.append(wording.reason(text, "disguises", LOGIT_PER_MARGIN * disguise_margin(count)))
-        learned = self._learner.contributions(reading.annotations or {})
-        return reasons + wording.learned_features(learned, LOGIT_PER_MARGIN)
-
-    def heed(self, memory: SpamState, label: bool) -> None:
-        memory.suspicion, memory.passed = (1.5, 0) if label else (0.0, memory.passed)
-
-    def learn(self, label: Label) -> None:
-        text = clean(label.text)
-        folded = self._readable(text)
-        grams = hash_texts([folded], RECIPE)
-        margin = float(self._model.judge([folded], grams, [text.disguises])[0])
-        self._learner.learn(Lesson(margin, grams.buckets, label.features), bool(label.label))
-        digest = xxh3_64_intdigest(folded.encode())
-        self._labelled_before.append((digest, self._labelled.get(digest)))
-        # A spammer's "thanks" must not condemn everyone else's.
-        if folded and (len(folded) >= DISTINCTIVE_CHARS or not label.label):
-            self._labelled[digest] = bool(label.label)
-
-    def unlearn(self, count: int) -> None:
-        super().unlearn(count)
-        for _ in range(count):
-            digest, before = self._labelled_before.pop()
-            if before is None:
-                self._labelled.pop(digest, None)
-            else:
-                self._labelled[digest] = before
-
-    def _logit(self, texts: Sequence[str], grams: Grams, disguises: Sequence[int]) -> Array:
-        return LOGIT_PER_MARGIN * (self._model.judge(texts, grams, disguises) - self._threshold)
+            reasons.append(reason(text, "disguises", LOGIT_PER_MARGIN * disguise_margin(count)))
+        reasons += learned_features(self.learner.contributions(reading.annotations or {}), LOGIT_PER_MARGIN)
+        return reasons, Evidence(1, reading.text.words)
 
     def _is_allowed(self, link: str) -> bool:
         return f".{host_of(link)}".endswith(self._allowed)
@@ -170,17 +220,20 @@ class Spam(LearningDetector):
             folded = " ".join(folded.replace(fold(spelled_out(link))[0], "", 1).split())
         return folded
 
-    def _quoted_logit(self, reading: Reading) -> float:
+    def _quoted_logit(self, reading: PostContext) -> tuple[float, int]:
+        """That of the worse quotation, and which it is: 0 in the text, 1 from outside the channel."""
         quotes = [clean(reading.text.quoted), clean(reading.post.quoted)]
-        texts = [self._readable(quote) for quote in quotes]
-        inside, outside = self._logit(texts, hash_texts(texts, RECIPE), [quote.disguises for quote in quotes]).tolist()
+        measures = self._measure([self._readable(quote) for quote in quotes], [quote.disguises for quote in quotes])
+        inside, outside = (self._wording(measure, None, {}) if measure.folded else -np.inf for measure in measures)
         # Whoever answers spam in their own words is not spreading it.
         if reading.text.words >= 3:
             inside = min(inside - 3, REPLY_QUOTE_CEILING)
-        return max(inside if texts[0] else -np.inf, outside - OUTSIDE_QUOTE_DISCOUNT if texts[1] else -np.inf)
+        return max((inside, 0), (outside - OUTSIDE_QUOTE_DISCOUNT, 1))
 
-    def _behaviour(self, reading: Reading, measure: Measure, memory: SpamState, digest: int) -> float:
-        """Note bursts, repeats and campaigns among the causes. Return the account's rate with this post."""
+    def _behaviour(
+        self, reading: PostContext, measure: Measure, memory: SpamState, digest: int, causes: Causes
+    ) -> float:
+        """Note bursts, repeats and edits among the causes. Return the account's rate with this post."""
         now, claimed, rate = reading.now, reading.post.ts, 1.0
         # A date without a time of day says nothing of pace.
         if now is not None and memory.last_time is not None and now % DAY:
@@ -190,41 +243,47 @@ class Spam(LearningDetector):
             rate = reading.fresh + memory.rate * exp(-gap / BURST_SECONDS)
         repeats = memory.recent.count(digest) + reading.fresh
         if repeats > 2 and measure.folded and (len(measure.folded) >= DISTINCTIVE_CHARS or rate > CALM_POSTS):
-            self._last["repeats"] = 0.9 * (repeats - 2), repeats
+            causes["repeats"] = 0.9 * (repeats - 2), repeats
         if rate > CALM_POSTS:
             # Honest people type fast too, so pace alone tips only a doubtful post.
-            self._last["burst"] = min(5 if repeats > 2 else 1.5, 2 * log2(rate / CALM_POSTS)), round(rate)
+            causes["burst"] = min(5 if repeats > 2 else 1.5, 2 * log2(rate / CALM_POSTS)), round(rate)
         if reading.replaces and reading.text.links and self._is_switched(reading):
-            self._last["switched"] = SWITCHED_LOGIT, 1
-        if reading.earlier_posts < NEW_ACCOUNT_POSTS:
-            self._campaign(reading, measure)
+            causes["switched"] = SWITCHED_LOGIT, 1
         return rate
 
-    def _is_switched(self, reading: Reading) -> bool:
+    def _is_switched(self, reading: PostContext) -> bool:
         """Whether an edit throws the post's words away and brings a new link."""
         before = clean(reading.replaces)
         new_links = [link for link in reading.text.links if link not in before.links and not self._is_allowed(link)]
         old_words = set(before.folded.split())
         return bool(new_links) and 3 * len(old_words.intersection(reading.text.folded.split())) < len(old_words)
 
-    def _campaign(self, reading: Reading, measure: Measure) -> None:
+    def _campaign(self, reading: PostContext, measure: Measure, causes: Causes) -> campaigns.Sighting | None:
         links = filterfalse(self._is_allowed, reading.text.links) if self._allowed else reading.text.links
-        marks = fingerprints(measure.grams.row(measure.row), self._rare, links)
-        if not marks:
-            return
-        self.untimed_posts += reading.fresh and reading.now is None
-        now = self.untimed_posts * SECONDS_PER_UNTIMED_POST if reading.now is None else reading.now
-        sighting = Sighting(xxh3_64_intdigest(reading.post.account.encode()) >> 1, now, marks)
-        same_wording, same_link = self.campaigns.others(sighting)
-        if reading.fresh:
-            self.campaigns.add(sighting)
-            self.sightings.append(sighting)
+        fingerprints = campaigns.fingerprints(measure.grams.row(measure.row), self._rare, links)
+        if not fingerprints:
+            return None
+        now, shared = reading.now, reading.shared
+        if now is None:
+            count = shared[UNTIMED_POSTS] = shared.get(UNTIMED_POSTS, 0) + reading.fresh
+            now = count * SECONDS_PER_UNTIMED_POST
+        sighting = campaigns.Sighting(xxh3_64_intdigest(reading.post.account.encode()) >> 1, now, fingerprints)
+        same_wording, same_link = campaigns.count_others(shared, sighting)
         # Crowds do say the same thing, so wording alone tips only a doubtful post.
         for_wording = min(3, 1.5 * log2(max(1, same_wording / 2)))
         if for_wording:
-            self._last["campaign.wording"] = for_wording, same_wording
+            causes["campaign.wording"] = for_wording, same_wording
         if same_link > 2:
-            self._last["campaign.link"] = min(MAX_FROM_CAMPAIGNS - for_wording, 1.5 * log2(same_link / 2)), same_link
+            causes["campaign.link"] = min(MAX_FROM_CAMPAIGNS - for_wording, 1.5 * log2(same_link / 2)), same_link
+        return sighting
+
+
+def _judged_text(label: Label) -> Cleaned:
+    """The post with its hidden links, or its quotation if the spam lay there: the words around that are innocent."""
+    text = clean(label.text, label.links)
+    if "quote.outside" in label.signals or (label.quoted and not label.signals):
+        return clean(label.quoted)
+    return clean(text.quoted) if "quote" in label.signals or not text.folded else text
 
 
 SENTENCES = {

@@ -40,6 +40,7 @@ const alertCount = sum(detectors.map((detector) => detector.alerts));
 function showHeader() {
   byId("headline").textContent = alertCount
     ? `${plural(alertCount, "alert")} on ${number(data.alertedAccounts)} of ${plural(data.accounts, "account")}`
+    : data.repeats && !data.posts ? `Nothing new: ${plural(data.repeats, "repeat")}`
     : `No alerts on ${plural(data.accounts, "account")}`;
   const files = data.files.length > 3 ? plural(data.files.length, "file") : data.files.join(", ");
   const dates = new Set(timeline.dated ? [timeline.first, timeline.last].map((time) => when(time, FULL_DATE)) : []);
@@ -49,6 +50,7 @@ function showHeader() {
   ].filter(Boolean).join(" · ");
   const caveats = [
     !data.finished && "The scan stopped before the end of its input.",
+    data.repeats && `Left out: ${plural(data.repeats, "post")} seen before, here or in an earlier scan, and any alerts raised then.`,
     data.rejected && `${plural(data.rejected, "record")} could not be read; the scan named the line and cause of each.`,
   ].filter(Boolean);
   Object.assign(byId("caveats"), { textContent: caveats.join(" "), hidden: !caveats.length });

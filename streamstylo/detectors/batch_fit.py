@@ -1,0 +1,84 @@
+"""Fits many labels at once, fast enough to do it again whenever an old one is withdrawn."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import chain, count
+
+import numpy as np
+from msgspec import Struct
+from numba import njit
+
+from streamstylo.features.ngrams import BUCKETS, Array
+
+EPOCHS = 3  # each takes about a tenth of a second for 100,000 labels
+SATISFIED = 0.95  # a margin this near to 1 is not worth an update
+
+
+class Lesson(Struct, gc=False):
+    """What one label teaches."""
+
+    label: bool
+    margin: float  # the shipped model's, on a scale where its training examples lay at -1 and 1
+    buckets: Array
+    named: Mapping[str, float]
+    digest: int | None = None  # of the text, if the label also decides its exact copies
+
+    def features(self) -> list[int | str]:
+        return [*self.buckets.tolist(), *self.named]
+
+
+def fit_lessons(
+    lessons: Sequence[Lesson], idf: Array, gain: Array, max_weight: float
+) -> tuple[Array, dict[str, float]]:
+    """The weights of the buckets and of the named features. The other parameters are those of `Learner`."""
+    weights = np.zeros(BUCKETS, np.float32)
+    if not lessons:
+        return weights, {}
+    buckets, named = [lesson.buckets for lesson in lessons], [lesson.named for lesson in lessons]
+    columns = defaultdict[str, int](count().__next__)
+    named_columns = np.fromiter(map(columns.__getitem__, chain.from_iterable(named)), np.uint32)
+    named_values = np.fromiter(chain.from_iterable(row.values() for row in named if row), np.float32)
+    named_weights = np.zeros(len(columns), np.float32)
+    rng = np.random.default_rng(0)
+    _descend(
+        np.concatenate([rng.permutation(len(lessons)) for _ in range(EPOCHS)]),
+        np.array([1.0 if lesson.label else -1.0 for lesson in lessons]),
+        np.array([lesson.margin for lesson in lessons], float),
+        (np.concatenate(buckets), _bounds(buckets), np.ascontiguousarray(idf), gain, weights),
+        (named_columns, _bounds(named), named_values, named_weights),
+        max_weight,
+    )
+    return weights, {name: weight for name, weight in zip(columns, named_weights.tolist(), strict=True) if weight}
+
+
+def _bounds(rows: Sequence[Array] | Sequence[Mapping[str, float]]) -> Array:
+    return np.cumsum([0, *map(len, rows)])
+
+
+@njit(cache=True, fastmath=True)
+def _descend(
+    order: Array, signs: Array, margins: Array, hashed: tuple[Array, ...], named: tuple[Array, ...], max_weight: float
+) -> None:
+    """Dual coordinate descent on the hinge loss (Hsieh et al., 2008), starting from each lesson's shipped margin."""
+    buckets, bounds, idf, gain, weights = hashed
+    columns, named_bounds, values, named_weights = named
+    duals = np.zeros(len(signs))
+    for n in order:
+        row, others = buckets[bounds[n] : bounds[n + 1]], range(named_bounds[n], named_bounds[n + 1])
+        total, square = np.float32(0), np.float32(1e-6)
+        for bucket in row:
+            total += idf[bucket] * weights[bucket]
+            square += idf[bucket] * idf[bucket]
+        margin, curvature = margins[n] + total / np.sqrt(square), min(1, len(row)) + 1e-6
+        for k in others:
+            margin += values[k] * named_weights[columns[k]]
+            curvature += values[k] * values[k]
+        if margin * signs[n] > SATISFIED and not duals[n]:
+            continue
+        step = min(max_weight - duals[n], max(-duals[n], (1 - margin * signs[n]) / curvature))
+        duals[n] += step
+        scale = np.float32(step * signs[n] / np.sqrt(square))
+        for bucket in row:
+            weights[bucket] += scale * idf[bucket] * (gain[bucket] if signs[n] > 0 else np.float32(1))
+        for k in others:
+            named_weights[columns[k]] += step * signs[n] * values[k]

@@ -1,0 +1,159 @@
+"""All events but posts: feedback, deletes, erasures and probes. Each handler returns the event's status."""
+
+import time
+from math import inf
+
+from msgspec.structs import asdict, replace
+
+from streamstylo.detectors.base import read_posts
+from streamstylo.engine.account import DECIDED, Account, account_key, post_key
+from streamstylo.engine.accounts import History
+from streamstylo.engine.alerts import probe_alert
+from streamstylo.engine.posts import PostProcessor
+from streamstylo.engine.shared import Overlay
+from streamstylo.engine.state import LANGUAGES
+from streamstylo.engine.workspace import Workspace, label_on
+from streamstylo.errors import BadRecord
+from streamstylo.events import Arrival, Delete, Erase, Feedback, Post, Probe
+from streamstylo.results import Cell, Label, Outcome
+
+AMBIGUOUS = "several accounts use this post id; name the account"
+# By whether the detector flagged the post, and whether it should have.
+CELLS: dict[tuple[bool, bool | None], Cell] = {
+    (True, True): "true_positive",
+    (True, False): "false_positive",
+    (False, False): "true_negative",
+    (False, True): "false_negative",
+}
+
+
+def owners(work: Workspace, post_id: str) -> list[str | None]:
+    """The accounts that have a post or a label with this id. None stands for those that the index cannot name."""
+    first = work.accounts.ids.first(post_key(post_id))
+    owner = work.accounts.find(first.account) if first and first.account else None
+    names = {owner.name} if owner else set()
+    return [*sorted(names | work.labelled_accounts(post_id)), *[None] * bool(first and first.others)]
+
+
+def take_feedback(work: Workspace, event: Feedback, arrival: Arrival | None) -> str:
+    name = _sole_owner(work, event.post_id) if event.account is None else event.account
+    if name is None and event.judged and event.label is not None:
+        raise BadRecord("no known post has this id; name the account, so that erasing it also erases this label")
+    if name is not None and arrival and _is_overtaken(work, arrival.sent, name, event.post_id, event.detector):
+        return "duplicate"
+    account = None if name is None else work.accounts.find(account_key(name))
+    seen = work.accounts.ids.find(post_key(event.post_id), account) if account else None
+    earlier = None if name is None else work.find_label((name, event.post_id, event.detector))
+    label = _judged(work, event, account, seen.number if seen else None, earlier)
+    if name is None or label is None or event.detector not in work.models.detectors:
+        work.outcome.feedback.append((event.detector, "unmatched"))
+        return "unmatched"
+    if earlier and (earlier.label, earlier.moderator, earlier.note) == (event.label, event.moderator, event.note):
+        return "duplicate"
+
+    work.outcome.feedback.append((event.detector, CELLS.get((label.flagged, event.label), "withdrawn")))
+    taken = min(arrival.sent if arrival else time.time(), event.taken or inf)
+    label = replace(label, account=name, label=event.label, moderator=event.moderator, note=event.note, taken=taken)
+    if event.label is None:
+        label = Label(event.detector, name, event.post_id, None)
+    if work.models.settings.learn or earlier:
+        work.add_label(label if work.models.settings.learn else Label(event.detector, name, event.post_id, None))
+    if account and seen:
+        if (cooldown := account.cooldowns.get(event.detector)) and cooldown.number == seen.number:
+            cooldown.dismissed = event.label is False
+        if detector := work.models.running.get(event.detector):
+            work.memories.relabel(account, detector, seen.number, label)
+        work.accounts.save(account)
+    return "feedback"
+
+
+def delete_post(work: Workspace, event: Delete, arrival: Arrival | None) -> str:
+    name, key = _sole_owner(work, event.id) if event.account is None else event.account, post_key(event.id)
+    account = None if name is None else work.accounts.find(account_key(name))
+    if not (account and (seen := work.accounts.ids.find(key, account))):
+        return "unmatched"
+    if seen.digests:
+        work.accounts.ids.revise(key, seen, None)
+        work.remove_text(account, seen.number, deleted=True)
+        work.accounts.save(account)
+    return "deleted"
+
+
+def erase_account(work: Workspace, event: Erase, arrival: Arrival | None) -> str:
+    """What was sent after the erasure stays, even if it got here first."""
+    sent = inf if arrival is None or arrival.in_order else arrival.sent
+    if arrival:
+        _is_overtaken(work, arrival.sent, event.account)
+    labels = [label for label in work.labels_of(event.account) if (label.taken or 0) <= sent]
+    for label in labels:
+        work.add_label(Label(label.detector, label.account, label.post_id, None))
+    account = work.accounts.find(account_key(event.account))
+    if account is None or account.first_sent > sent:
+        return "erased" if labels else "unmatched"
+    later = [s for s in History(work.accounts.rows, account, account.recent_numbers()) if (s.sent or 0) > sent]
+    work.accounts.erase(account)
+    work.outcome.erased.append(event.account)
+    for name, detector in work.models.detectors.items():
+        detector.forget(work.shared[name], event.account)
+    if later:
+        outcome, work.outcome = work.outcome, Outcome(alerts=work.outcome.alerts)
+        PostProcessor(work).take([s.post for s in later], [Arrival(s.sent or 0, s.now) for s in later])
+        work.outcome = outcome
+    return "erased"
+
+
+def take_probe(work: Workspace, event: Probe, arrival: Arrival | None) -> str:
+    work.outcome.alerts.append(probe_alert(event, arrival.sent if arrival else None, work.models.version))
+    return "probe"
+
+
+def _sole_owner(work: Workspace, post_id: str) -> str | None:
+    names = owners(work, post_id)
+    if len(names) > 1 or None in names:
+        raise BadRecord(AMBIGUOUS)
+    return names[0] if names else None
+
+
+def _is_overtaken(work: Workspace, sent: float, account: str, *subject: str) -> bool:
+    """Whether a later decision on this subject, or a later erasure, has been applied. If not, note this one."""
+    rows = work.accounts.rows
+    key, erasure = (DECIDED + account_key(repr((account, *parts))) for parts in (subject, ()))
+    last = rows.get(key, float)
+    if sent < max(last or 0, rows.get(erasure, float) or 0):
+        return True
+    if last is not None:
+        rows.index_expiry(key, last, present=False)
+    rows.put(key, sent)
+    rows.index_expiry(key, sent)
+    return False
+
+
+def _judged(
+    work: Workspace, event: Feedback, account: Account | None, number: int | None, earlier: Label | None
+) -> Label | None:
+    """What the feedback is about: the stored post, the event's own copy of it, or what an earlier label holds."""
+    name, given, label = event.detector, event.judged, earlier
+    if event.label is None and work.models.settings.learn:
+        return earlier
+    if account and number is not None:
+        recent, kept = work.accounts.recent(account, number), work.accounts.kept(account, number)
+        # An edit must not change what a label on its alert teaches.
+        if stored := kept if kept and (name in kept.flagged or not recent) else recent:
+            label = replace(label_on(stored, name), post_id=event.post_id)
+        elif label is None and not given:
+            alerted = name in account.cooldowns and account.cooldowns[name].number == number
+            if alerted or (name in work.models.detectors and not work.models.detectors[name].needs_text):
+                label = Label(name, account.name, event.post_id, None, flagged=alerted)
+    if given and (label is None or given.model):  # an exported label names its model, and comes back as it was
+        label = Label(name, "", event.post_id, None, **asdict(given))
+    elif given and label and not label.hashes:
+        label = replace(label, text=given.text, links=given.links or label.links, quoted=given.quoted or label.quoted)
+    return _annotated(work, label) if label and label.text else label
+
+
+def _annotated(work: Workspace, label: Label) -> Label:
+    if label.model and (label.features or work.models.settings.depth != "full"):
+        return label
+    [reading] = read_posts([Post(label.account, label.text, lang=label.lang)])
+    work.models.annotators.annotate_all([reading], Overlay({}, work.shared[LANGUAGES]))
+    return replace(label, features=reading.annotations or label.features, lang=reading.lang)

@@ -1,0 +1,179 @@
+"""The life of a worker process: checks, start, and a clean or a safe end."""
+
+import asyncio
+import gc
+import logging
+import signal
+import time
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from aiokafka.errors import KafkaError
+from filelock import FileLock, Timeout
+from kafka import KafkaAdminClient
+
+from streamstylo.cache import cache_folder
+from streamstylo.engine.engine import Engine
+from streamstylo.errors import UserError
+from streamstylo.metrics.collection import Metrics
+from streamstylo.metrics.server import serving
+from streamstylo.service import topics
+from streamstylo.service.app import MonitorApp
+from streamstylo.service.connection import connect
+from streamstylo.service.deferred_events import DeferredEvents
+from streamstylo.service.health import Health
+from streamstylo.service.lag_monitor import LagMonitor
+from streamstylo.service.shared_state import SharedStateSync
+from streamstylo.service.worker import Worker
+from streamstylo.settings import Settings
+
+log = logging.getLogger(__name__)
+
+LEAVE_SECONDS = 10  # well within the 30 s that Kubernetes waits after SIGTERM
+SPACING = 9  # times as long as the models took to update, before they update again
+
+
+def run_worker(settings: Settings) -> None:
+    """Work until SIGTERM or Ctrl-C. Raises what stopped it otherwise; threads of Faust's may then be left."""
+    health = Health(settings)
+    checks = {"/healthz": health.alive, "/readyz": health.ready}
+    server = serving(settings.bind, settings.port, lambda: health.metrics, checks, option="--port or STREAMSTYLO_PORT")
+    with server as url, connect(settings) as admin, _state_folder(settings) as folder:
+        layout, created = topics.apply(admin, settings)
+        if created:
+            log.info("Created the topics %s", ", ".join(layout[role].name for role in created))
+        if faults := topics.faults(admin, settings):
+            raise UserError("\n".join(faults))
+        for sentence in topics.advice(admin, settings):
+            log.warning("%s", sentence)
+        log.info("Reading %s from %s. Metrics are on %s/metrics", layout["posts"].name, settings.broker, url)
+        # Not asyncio.run, which would wait without limit for tasks that hang on a broker that is gone.
+        loop = asyncio.new_event_loop()
+        asyncio.set_event_loop(loop)
+        try:
+            loop.run_until_complete(_Process(settings, layout, admin, health, folder).run())
+        except KafkaError as error:
+            raise UserError(f"Kafka at {settings.broker} failed a request: {error}") from None
+
+
+class _Process:
+    def __init__(
+        self, settings: Settings, layout: topics.Layout, admin: KafkaAdminClient, health: Health, folder: Path
+    ) -> None:
+        self._settings, self._layout, self._admin, self._health, self._folder = settings, layout, admin, health, folder
+        self._engine = Engine(settings, shared_log=True)
+        health.metrics = Metrics(self._engine.detector_names, self._engine.model)
+        self._tasks: list[asyncio.Task[None]] = []
+        gc.freeze()  # or each full collection would pause to walk all that the libraries made
+
+    async def run(self) -> None:
+        settings, layout, health = self._settings, self._layout, self._health
+        loop = asyncio.get_running_loop()
+        self._ended: asyncio.Future[None] = loop.create_future()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, self._end)
+        self._sync = SharedStateSync(self._engine, layout, settings)
+        self._deferred = DeferredEvents(settings, layout, self._admin, self._sync)
+        self._worker = Worker(settings, layout, self._engine, self._sync, health.metrics)
+        self._checkpoints = self._worker.checkpoints
+        self._app = MonitorApp(settings, layout, self._admin, self._worker, health, self._folder, self._end)
+        lag_monitor = LagMonitor(
+            settings,
+            layout,
+            self._admin,
+            health,
+            self._app.positions,
+            lambda e: loop.call_soon_threadsafe(self._end, e),
+        )
+        lag_monitor.start()
+        self._spawn(self._start())
+        try:
+            await self._ended
+            await self._finish()
+        finally:
+            lag_monitor.done.set()
+            self._checkpoints.generation = None
+            for task in self._tasks:
+                task.cancel()
+            # Leaving the groups spares the other workers a session timeout.
+            leaving = asyncio.gather(self._app.stop(), self._deferred.stop(), self._sync.stop(), return_exceptions=True)
+            await asyncio.wait([leaving], timeout=LEAVE_SECONDS)
+            for partition in self._checkpoints.partitions.values():
+                partition.close()
+            self._engine.close()
+
+    async def _start(self) -> None:
+        await self._sync.start()
+        self._spawn(self._sync.follow())
+        await self._sync.catch_up()
+        self._spawn(self._keep_teaching())
+        self._spawn(self._report())
+        self._health.phase = "joining"
+        self._spawn(self._watch_faust())
+        await self._app.start()
+        self._spawn(self._worker.keep_house())
+        self._spawn(self._deferred.run(self._worker.producer))
+
+    async def _finish(self) -> None:
+        self._health.phase = "stopping"
+        try:
+            await asyncio.wait_for(self._worker.pause(leaving=True), self._settings.kafka.session_timeout_seconds)
+        except TimeoutError:
+            log.warning("Stopping without a last checkpoint; the next worker will read those posts again")
+
+    async def _watch_faust(self) -> None:
+        await self._app._crashed.wait()
+        raise self._app.crash_reason or RuntimeError("Faust stopped")
+
+    async def _keep_teaching(self) -> None:
+        """Bring the models up to date even when no posts come, in at most a tenth of the time."""
+        health, labels_read = self._health, -1
+        while True:
+            began = time.monotonic()
+            if labels_read != self._sync.labels_read:
+                async with self._checkpoints.turn():
+                    labels_read, began = self._sync.labels_read, time.monotonic()
+                    health.facts = {
+                        "labels": len(self._engine.labels.labels),
+                        "fingerprint": self._engine.fingerprint(),
+                    }
+            await asyncio.sleep(max(1, SPACING * (time.monotonic() - began)))
+
+    async def _report(self) -> None:
+        health = self._health
+        while True:
+            health.metrics.set_annotators(self._engine.models.annotators.health())
+            await asyncio.sleep(1)
+
+    def _spawn(self, job: Coroutine[None, None, None]) -> None:
+        def check(task: asyncio.Task[None]) -> None:
+            if not task.cancelled() and (error := task.exception()):
+                self._app.fail(error)
+
+        self._tasks.append(asyncio.create_task(job))
+        self._tasks[-1].add_done_callback(check)
+
+    def _end(self, error: BaseException | None = None) -> None:
+        if self._ended.done():
+            return
+        if error:
+            self._ended.set_exception(error)
+        else:
+            self._ended.set_result(None)
+
+
+@contextmanager
+def _state_folder(settings: Settings) -> Iterator[Path]:
+    """The first numbered folder that no other worker is using, so that workers can share a machine or a volume."""
+    root = Path(settings.kafka.state_folder or cache_folder() / "workers") / settings.kafka.group
+    for number in count():
+        folder = root / str(number)
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(f"Cannot keep state in {root}: {error.strerror}. Set kafka.state_folder.") from None
+        with suppress(Timeout), FileLock(folder / "lock", timeout=0):
+            yield folder
+            return

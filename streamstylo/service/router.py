@@ -1,0 +1,149 @@
+"""Decides for each Kafka record whether it applies here and now, goes elsewhere, waits, or is a dead letter."""
+
+import logging
+import time
+from math import isfinite
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from streamstylo.engine.ids import has_post
+from streamstylo.errors import BadRecord
+from streamstylo.events import Arrival, Erase, Event, Feedback, Post, Probe
+from streamstylo.metrics.collection import Metrics
+from streamstylo.results import Implication
+from streamstylo.service.dead_letters import dead_letter
+from streamstylo.service.faust_patches import Fetch
+from streamstylo.service.messages import CLOCK, FORMAT, REQUEST, Receipt, Route, read_route, with_route
+from streamstylo.service.outbox import Outbox
+from streamstylo.service.partition import Partition
+from streamstylo.service.partitioner import home
+from streamstylo.service.topics import Layout
+from streamstylo.sources.decoder import Decoder, encode_event
+
+log = logging.getLogger(__name__)
+
+INPUTS = ("posts", "feedback", "routed")
+INDEX_BITS = 24  # a sequence number is an offset, then the event's place in its message
+TICK = 1e-6  # orders the records of one millisecond
+
+
+class Work(Struct):
+    """What one fetch asks of its partition. The first three lists run side by side."""
+
+    events: list[Event | Implication] = []
+    arrivals: list[Arrival] = []
+    records: list[Any] = []
+    receipts: list[tuple[int | None, Receipt]] = []  # each with the place of its event, if that is still to be applied
+    lookups: list[tuple[str, list[str]]] = []  # a request, and post ids
+
+    def add(self, event: Event | Implication, arrival: Arrival, record: Any) -> None:
+        self.events.append(event)
+        self.arrivals.append(arrival)
+        self.records.append(record)
+
+
+class Router:
+    def __init__(self, layout: Layout, decoder: Decoder, outbox: Outbox, metrics: Metrics) -> None:
+        self._layout, self._decoder, self._outbox, self._metrics = layout, decoder, outbox, metrics
+        self._roles = {layout[role].name: role for role in INPUTS}
+        self._homes = layout["accounts"].partitions
+        self._last_warning = 0.0
+
+    def is_local(self, fetch: Fetch) -> bool:
+        """Whether the worker that reads this fetch also holds the accounts of the same partition number."""
+        return self._layout[self._roles[fetch.topic]].partitions == self._homes
+
+    def route(self, fetch: Fetch, partition: Partition | None) -> Work:
+        """The new events of this partition's accounts. The others are in the outbox."""
+        role, work, now, sent = self._roles[fetch.topic], Work(), time.time(), 0.0
+        source = self._layout[role].source(fetch.partition)
+        ahead = partition.progress.ahead.get(source, {}) if partition else {}
+        for record in fetch.records:
+            headers = dict(record.headers)
+            route = read_route(headers) if role == "routed" else None
+            # A clock far ahead would expire every account.
+            stamp = route.time if route else min(now, record.timestamp / 1000) if record.timestamp > 0 else now
+            sent = sent + TICK if not route and 0 <= sent - stamp < 0.001 - 2 * TICK else stamp
+            request = (headers.get(REQUEST) or b"").decode(errors="replace")
+            for index, event in enumerate(self._decode(record, route, request, work)):
+                onward = route or Route(FORMAT, sent, source, record.offset << INDEX_BITS | index)
+                here = partition if route or self._is_home(event, fetch.partition) else None
+                origin, sequence = (
+                    onward.origin or source,
+                    onward.sequence if onward.origin else record.offset << INDEX_BITS,
+                )
+                if here and sequence <= here.progress.marks.get(origin, -1):
+                    continue
+                in_order = bool(here and role == "posts" and type(event) is not Post and _is_keyed(record, event))
+                if not route and not in_order and _may_overtake(event, here):
+                    self._forward("waiting", event, Route(FORMAT, sent), record)
+                    if not isinstance(event, Erase):  # which acts now, and again on what was still on its way
+                        continue
+                if not here:
+                    self._forward("routed", event, onward, record)
+                    continue
+                here.progress.marks[origin] = sequence
+                if ahead and ahead.get(event.account or "", -1) >= record.offset:
+                    continue
+                if request:
+                    final = in_order or not (isinstance(event, Erase) and onward.origin)
+                    work.receipts.append((len(work.events), Receipt(request, "", final=final)))
+                work.add(event, Arrival(sent, _clock(headers, stamp), in_order), record)
+        if partition and ahead and fetch.end > max(ahead.values()):
+            del partition.progress.ahead[source]
+        return work
+
+    def reject(self, record: Any, kind: str, cause: str) -> None:
+        self._outbox.add(self._layout["dead_letters"].name, 0, *dead_letter(record, kind, cause))
+        self._metrics.dead_letters.inc()
+        if time.monotonic() - self._last_warning > 1:  # a flood of bad input must not flood the log
+            self._last_warning = time.monotonic()
+            log.warning("Dead letter from %s[%d] at %d: %s", record.topic, record.partition, record.offset, cause)
+
+    def _decode(self, record: Any, route: Route | None, request: str, work: Work) -> list[Event]:
+        """The record's events. What else a record can hold goes straight to `work`."""
+        try:
+            if route and route.refusal:
+                raise BadRecord(route.refusal)
+            if route and route.kind == "lookup":
+                work.lookups.append((request, msgspec.json.decode(record.value)))
+            elif route and route.kind == "implications":
+                for implication in msgspec.json.decode(record.value, type=list[Implication]):
+                    work.add(implication, Arrival(route.time, route.time), record)
+            elif events := self._decoder.decode(record.value):
+                return events
+            else:
+                self._metrics.skipped.inc()
+        except BadRecord as error:
+            self.reject(record, "BadRecord", str(error))
+            work.receipts += [(None, Receipt(request, "rejected", str(error)))] if request else []
+        return []
+
+    def _is_home(self, event: Event, number: int) -> bool:
+        return event.account is not None and home(event.account, self._homes) == number
+
+    def _forward(self, role: str, event: Event, route: Route, record: Any) -> None:
+        topic, account = self._layout[role], event.account or ""
+        headers = with_route(route, record.headers)
+        self._outbox.add(topic.name, home(account, topic.partitions), account.encode(), encode_event(event), headers)
+
+
+def _clock(headers: dict[str, bytes], stamp: float) -> float | None:
+    try:
+        clock = float(headers[CLOCK]) if headers[CLOCK] else None
+    except (KeyError, ValueError):
+        return stamp
+    return clock if clock is None or isfinite(clock) else stamp
+
+
+def _is_keyed(record: Any, event: Event) -> bool:
+    return event.account is not None and record.key == event.account.encode()
+
+
+def _may_overtake(event: Event, here: Partition | None) -> bool:
+    """Whether a post that the event is about could still be on its way."""
+    if isinstance(event, Post | Probe):
+        return False
+    return not (here and isinstance(event, Feedback) and has_post(here.store, event.account or "", event.post_id))

@@ -1,0 +1,153 @@
+"""What workers have in common: the label log, sightings, snapshots of the shared state, and their replies."""
+
+import asyncio
+import logging
+import uuid
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaError
+from msgspec import Raw
+
+from streamstylo.engine.engine import Engine
+from streamstylo.engine.labels import encode_label
+from streamstylo.engine.policy import admit
+from streamstylo.errors import require_format
+from streamstylo.migrations.labels import decode_label
+from streamstylo.migrations.shared import upgrade_sightings, upgrade_snapshot
+from streamstylo.results import Outcome
+from streamstylo.service.connection import MAX_MESSAGE_BYTES, client_options
+from streamstylo.service.messages import Claim, Owners, Reply, decode_replies, encode_replies
+from streamstylo.service.outbox import Outbox
+from streamstylo.service.topics import Layout
+from streamstylo.settings import Settings
+from streamstylo.store.packing import pack, unpacker
+
+log = logging.getLogger(__name__)
+
+FORMAT = 2
+ITEMS_A_RECORD = 500  # sightings or replies; far below any broker's limit on a message
+ERASURE = b"erase:"  # a key of the label log, before an account's name
+OVERLAP_MS = 60_000  # sightings from this long before a snapshot are read again, as workers' clocks differ
+POLL_SECONDS = 0.01
+
+
+class SharedStateSync:
+    """Feeds the engine what all workers have written, and writes this worker's part."""
+
+    def __init__(self, engine: Engine, layout: Layout, settings: Settings) -> None:
+        self._engine, self._settings = engine, settings
+        self._labels, self._sightings, self._snapshots, self._replies = (
+            TopicPartition(layout[role].name, 0) for role in ("labels", "sightings", "snapshots", "replies")
+        )
+        options = {**client_options(settings), "auto_offset_reset": "earliest"}
+        self._consumer = AIOKafkaConsumer(**options, isolation_level="read_committed")
+        self._ends = AIOKafkaConsumer(**options)  # which also sees past a transaction that is still open
+        self._name = uuid.uuid4().bytes
+        self._unsent: list[tuple[str, Raw]] = []
+        self._daily_counts: dict[int | str, Any] = {}
+        self._granted: dict[str, bool | None] = {}  # by the id of an alert that waits for its claim to be read
+        self.lookups: dict[str, dict[int, Owners]] = {}  # by the request that waits for them, and by partition
+        self._read_to = self.labels_read = 0
+
+    async def start(self) -> None:
+        """Take up the latest snapshot, and the sightings since."""
+        consumer, since = self._consumer, 0
+        await asyncio.gather(consumer.start(), self._ends.start())
+        consumer.assign([self._snapshots])
+        end = (await consumer.end_offsets([self._snapshots]))[self._snapshots]
+        if end > (await consumer.beginning_offsets([self._snapshots]))[self._snapshots]:
+            consumer.seek(self._snapshots, end - 1)
+            record = await consumer.getone()
+            self._engine.shared.restore(upgrade_snapshot(zlib.decompress(record.value))[0])
+            since = record.timestamp - OVERLAP_MS
+        consumer.assign([self._labels, self._sightings, self._replies])
+        if first := (await consumer.offsets_for_times({self._sightings: since}))[self._sightings]:
+            consumer.seek(self._sightings, first.offset)
+        else:
+            await consumer.seek_to_end(self._sightings)
+
+    async def follow(self) -> None:
+        while True:
+            for partition, records in (await self._consumer.getmany(timeout_ms=250, max_records=200)).items():
+                for record in records:
+                    if partition == self._labels:
+                        self._take_label(record)
+                    elif partition == self._replies:
+                        self._take_replies(decode_replies(record.value))
+                    elif record.key != self._name:
+                        self._engine.add_sightings(decode_sightings(record.value))
+            self._read_to = await self._consumer.position(self._labels)
+            await asyncio.sleep(0)
+
+    async def catch_up(self) -> None:
+        """Return when every label written before the call is in the engine's log."""
+        end = None
+        while end is None or self._read_to < end:
+            with suppress(KafkaError):  # Kafka is away, which the worker reports elsewhere
+                end = (await self._ends.end_offsets([self._labels]))[self._labels] if end is None else end
+            await asyncio.sleep(POLL_SECONDS if end is not None else 1)
+
+    def share(self, outcome: Outcome, transaction: Outbox) -> None:
+        self._unsent += outcome.sightings
+        for label in outcome.labels:
+            transaction.add(self._labels.topic, 0, *encode_label(label))
+        for account in outcome.erased:  # a tombstone, so that compaction takes the name out of the log in the end
+            transaction.add(self._labels.topic, 0, ERASURE + account.encode(), None)
+
+    async def apply_caps(self, outcome: Outcome, now: float | None, producer: AIOKafkaProducer) -> None:
+        """Hold back the alerts that other workers' have left no room for under a daily cap."""
+        capped = [a for a in outcome.alerts if self._settings.detector(a.detector).daily_cap is not None]
+        self._granted, outbox = dict.fromkeys(alert.id for alert in capped), Outbox()
+        self.reply([Claim(alert.detector, alert.id, now) for alert in capped], outbox)
+        await outbox.deliver(producer)
+        while None in self._granted.values():
+            await asyncio.sleep(POLL_SECONDS)
+        outcome.suppressed += [(alert.detector, "capped") for alert in capped if not self._granted[alert.id]]
+        outcome.alerts = [alert for alert in outcome.alerts if self._granted.get(alert.id, True)]
+
+    def reply(self, replies: Sequence[Reply], outbox: Outbox) -> None:
+        for start in range(0, len(replies), ITEMS_A_RECORD):
+            outbox.add(self._replies.topic, 0, None, encode_replies(replies[start : start + ITEMS_A_RECORD]))
+
+    def share_sightings(self, outbox: Outbox) -> None:
+        for start in range(0, len(self._unsent), ITEMS_A_RECORD):
+            value = bytes([FORMAT]) + pack(self._unsent[start : start + ITEMS_A_RECORD])
+            outbox.add(self._sightings.topic, 0, self._name, value)
+        self._unsent = []
+
+    def share_snapshot(self, outbox: Outbox) -> None:
+        snapshot = zlib.compress(self._engine.shared.snapshot(), 1)
+        if len(snapshot) < MAX_MESSAGE_BYTES - 1024:
+            outbox.add(self._snapshots.topic, 0, b"engine", snapshot)
+        else:
+            log.warning("A snapshot of %d bytes is too large to share; new workers get the one before", len(snapshot))
+
+    async def stop(self) -> None:
+        await asyncio.gather(self._consumer.stop(), self._ends.stop())
+
+    def _take_label(self, record: Any) -> None:
+        self.labels_read += 1
+        if record.key.startswith(ERASURE):
+            self._engine.forget(record.key.removeprefix(ERASURE).decode())
+        else:
+            self._engine.labels.add(decode_label(record.key, record.value, record.timestamp / 1000))
+
+    def _take_replies(self, replies: list[Reply]) -> None:
+        for reply in replies:
+            if isinstance(reply, Owners) and reply.request in self.lookups:
+                self.lookups[reply.request][reply.partition] = reply
+            elif isinstance(reply, Claim) and (cap := self._settings.detector(reply.detector).daily_cap) is not None:
+                granted = admit(self._daily_counts, reply.detector, reply.alert, reply.time, cap)
+                if reply.alert in self._granted:
+                    self._granted[reply.alert] = granted
+
+
+def decode_sightings(data: bytes) -> list[tuple[str, Raw]]:
+    if data.startswith(b"{"):
+        return upgrade_sightings(data)
+    require_format("A record of sightings", data[0], FORMAT)
+    return unpacker(list[tuple[str, Raw]])(data[1:])

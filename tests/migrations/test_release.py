@@ -1,0 +1,78 @@
+"""The first release itself, taken from the project's history: its worker, its bundle and its manual's programs."""
+
+import json
+import re
+import signal
+import sys
+
+import pytest
+
+from benchmarks.worker_rig import wait_for
+from tests.migrations.events import EVENTS, LABELS, TIMELINES
+from tests.samples import ADVERT, INTRUDER, NUISANCE, finding
+from tests.samples import TIMELINES as SAMPLES
+
+# Stops the released worker half-way through a checkpoint, with accounts stored ahead of its offsets.
+DIES_WHILE_STORING = """
+from streamstylo.service.partition import Partition
+records = Partition.changelog_records
+Partition.changelog_records = lambda *arguments: (every := records(*arguments))[: len(every) // 2 + 1]
+Partition.write = lambda *_: __import__("os")._exit(9)
+"""
+
+
+def test_the_programs_of_its_manual_run_unchanged(release, tmp_path, monkeypatch, capsys):
+    usage, plugin, plugin_usage = re.findall(r"```python\n(.*?)```", (release / "docs/python.md").read_text(), re.S)
+    (tmp_path / "shouting.py").write_text(plugin)
+    monkeypatch.syspath_prepend(tmp_path)
+    exec(usage + plugin_usage, {})
+    del sys.modules["shouting"]
+    assert capsys.readouterr().out.split() == ["flag", "pass", "[]", "[]", "['shouting']"]
+
+
+@pytest.mark.parametrize("detector", SAMPLES)
+def test_its_bundle_keeps_its_effect(release, make_engine, detector):
+    engine = make_engine(model=str(release / "streamstylo/models"))
+    assert [finding(engine, detector, text, "a").verdict for text in SAMPLES[detector]][-1] == "flag"
+
+
+def chatter(first):
+    return [
+        {"account": f"a{number % 50}", "text": f"I saw number {number} today"} for number in range(first, first + 250)
+    ]
+
+
+@pytest.mark.servers
+def test_a_group_goes_on_from_the_released_worker_with_nothing_lost_or_counted_twice(release, deploy):
+    rig, released = deploy(topics_partitions=2), f"import sys; sys.path.insert(0, {str(release)!r})\n"
+    old = rig.start(released).wait_ready()
+    assert old.metric("build_info", version="0.1.0") and "replies" not in old.log
+    rig.send(EVENTS[:-1])
+    rig.send(chatter(0), key=None)
+    wait_for(lambda: old.facts().get("labels") == len(LABELS) - 1 and not rig.backlog())
+    assert old.stop(signal.SIGTERM) == 0
+
+    rig.send(chatter(250))
+    rig.send([*chatter(500), {"type": "delete", "id": "owner-21"}], key=None)
+    assert rig.start(released + DIES_WHILE_STORING).process.wait(180) == 9
+
+    new = rig.start().wait_ready()
+    rig.send([*chatter(750), *EVENTS[:50]])
+    later = {"stolen": INTRUDER[-1], "bot": ADVERT, "copycat": NUISANCE[0]}
+    earlier = len(rig.alerts())
+    rig.send({"account": account, "text": text} for account, text in later.items())
+    rig.drain()
+    expected = {f"a{n}": 20 for n in range(50)} | {name: len(texts) for name, texts in TIMELINES.items()}
+    assert rig.posts_counted() == expected | {name: expected.get(name, 0) + 1 for name in later}
+    assert TIMELINES["owner"][21] not in rig.texts_held("owner") and TIMELINES["owner"][20] in rig.texts_held("owner")
+    assert not [key for key in rig.store().rows if key.startswith(b"account:")]
+
+    assert new.facts()["labels"] == len(LABELS) - 1
+    assert new.metric("alerts_total", disposition="cooldown", detector="mismatch") == 1
+    assert len(rig.alerts()) == earlier + 1 and "copycat" in {alert["account"] for alert in rig.alerts()}
+    assert all(json.loads(line)["taken"] for line in rig.command("labels", "export").stdout.splitlines())
+    assert rig.command("labels", "withdraw", "--all").stderr == "Withdrew 3 labels.\n"
+
+    assert new.stop() == 0
+    downgraded = rig.start(released)
+    assert downgraded.process.wait(180) == 2 and "has format 2" in downgraded.log
