@@ -1,4 +1,4 @@
-"""The shipped model of generated and translated text: a post's log-odds, and their pool for an account."""
+"""The shipped model of generated and translated text: a post's logit, and the pool of an account's logits."""
 
 from collections.abc import Sequence
 from math import log
@@ -12,20 +12,25 @@ from streamstylo.features.ngrams import Grams, Recipe, hash_texts, side_by_side,
 from streamstylo.text.cleaning import Cleaned
 
 RECIPE = Recipe(chars=4, words=2, skeleton=4)
-MAX_CHARS = 1500
-MIN_WORDS = 5
-MIN_POOLED_WORDS = 20
-FULL_WEIGHT_WORDS = 12
-KEPT_PER_POST = 0.92  # older evidence fades, so it cannot pile up against a steady honest writer
-MIN_LOGIT, MAX_LOGIT = -5.0, 10.0
-FAST_TERMS, CLOSE_TERMS = 3, 7
-LONG_WORDS = 150
-LOG_LENGTHS = [log(max(1, words) / 30) for words in range(LONG_WORDS + 1)]
+MAX_CHARS = 1500  # a few hundred words show the style, and more only take time
+MIN_WORDS = 5  # a shorter post has too few n-grams to judge
+MIN_POOLED_WORDS = 20  # an account is not judged on less than a sentence or two
+FULL_WEIGHT_WORDS = 12  # about a sentence; a shorter post counts in proportion
+KEPT_PER_POST = 0.92  # a memory of about 12 posts, so evidence cannot pile up against a steady honest writer
+MIN_LOGIT, MAX_LOGIT = -5.0, 10.0  # no single post may decide an account's mean for long
+FAST_TERMS, CLOSE_TERMS = 3, 7  # the weights of `post_logit`, without and with the encoder
+PRIOR_WEIGHT = 1.5  # in posts, of a logit of 0: one odd post must not flag an account
+LONG_WORDS = 150  # a margin grows surer with the text's length, up to about here
+MAX_ENCODED_LENGTH = 0.7  # the log length of 60 words, which is about as far as the encoder reads
+LOG_LENGTHS = [log(max(1, words) / 30) for words in range(LONG_WORDS + 1)]  # 0 for a middling post
 KINDS = {"generated": "machine-generated text", "translated": "machine translation"}
 
 
 class Calibration(Struct):
-    """For one language: weights that give a post's `log_odds`, and the bar for an account's mean."""
+    """For one language: the weights of `post_logit`, and the threshold for an account's mean.
+
+    `fast` is by n-grams alone, and `close` with the encoder.
+    """
 
     fast: list[float]
     fast_threshold: float = field(name="fast_bar")
@@ -34,13 +39,13 @@ class Calibration(Struct):
 
 
 class Pool(Struct, array_like=True, gc=False):
-    """An account's recent log-odds as a fading, weighted sum."""
+    """An account's recent logits as a fading, weighted sum."""
 
     total: float = 0.0
     weight: float = 0.0
     posts: float = 0.0
     words: float = 0.0
-    read: bool = False
+    read: bool = False  # whether the encoder has read one of the posts
     lead: float = 0.0  # how much better this kind of machine text fits than the other
 
     def plus(self, logit: float, words: int, read: bool, lead: float = 0.0) -> "Pool":
@@ -58,7 +63,7 @@ class Pool(Struct, array_like=True, gc=False):
 
     def mean(self) -> float:
         """Drawn towards 0 while there is little evidence."""
-        return self.total / (self.weight + 1.5)
+        return self.total / (self.weight + PRIOR_WEIGHT)
 
 
 def post_logit(weights: Sequence[float], margin: float, words: int, encoded: dict[str, float] | None = None) -> float:
@@ -66,8 +71,8 @@ def post_logit(weights: Sequence[float], margin: float, words: int, encoded: dic
     length = LOG_LENGTHS[words if words < LONG_WORDS else LONG_WORDS]
     logit = weights[0] + margin * (weights[1] + weights[2] * length)
     if encoded:
-        # Both of the encoder's answers count, since one kind of machine text is the other's best rival.
-        length = min(length, 0.7)
+        # Both of the encoder's answers count, since each kind of machine text is most often mistaken for the other.
+        length = min(length, MAX_ENCODED_LENGTH)
         logit += encoded["generated"] * (weights[3] + weights[4] * length)
         logit += encoded["translated"] * (weights[5] + weights[6] * length)
     return logit

@@ -12,9 +12,9 @@ from streamstylo.results import Reason
 if TYPE_CHECKING:
     from streamstylo.text.document import Document
 
-MAX_HABITS = 3
-MIN_T = 2.0
-POST_CHARS = 1000
+MAX_HABITS = 3  # as many as a moderator takes in at a glance
+MIN_T = 2.0  # about the 5% level of significance
+POST_CHARS = 1000  # bounds the time that a long post takes
 WORDS = "words in a post"
 
 
@@ -25,7 +25,7 @@ def habit_changes(before: Sequence[str], after: Sequence[str]) -> list[Reason]:
     for name in sorted({name for post in old + new for name in post}):
         was, now = ([post[name] for post in side if name in post] for side in (old, new))
         if len(was) >= 2 and len(now) >= 2 and (gap := abs(fmean(was) - fmean(now))):
-            # The floor keeps a habit that never varied from looking infinitely sure.
+            # The floor keeps a habit that never varied from having an infinite t.
             floor = pvariance(was + now) / 4
             t = gap / sqrt((pvariance(was) + floor) / len(was) + (pvariance(now) + floor) / len(now))
             found.append((t, name, fmean(was), fmean(now)))

@@ -1,15 +1,17 @@
 """The arithmetic of style profiles.
 
-A profile has two halves. The *sketch* counts the account's n-grams, rare ones weighing most, in a few thousand signed
-bytes. The *manner* is the sum of its posts in a learned space where one author's posts lie together. A post is
-compared with both, and with the same halves of other accounts, the *cohort*.
+A profile has two halves. The *sketch* is a count sketch of the account's n-grams, weighted by idf, in a few thousand
+signed bytes. The *style embedding* is the sum of its posts in a learned space where one author's posts lie together.
+A post is compared with both, and with the same halves of other accounts, the *cohort*.
 
-The latest posts *wait* outside the profile. Each is a possible point of change: had someone else taken over there, it
-and all later posts would be theirs, and all earlier ones the owner's. A small network gives the odds of each such
-point, and their sum is the account's odds, as in the Shiryaev-Roberts test.
+The latest posts *wait* outside the profile. Each is a possible change point: had someone else taken over there, it
+and all later posts would be theirs, and all earlier ones the owner's. A small network gives each change point's logit,
+and the sum of their odds is the account's odds, as in the Shiryaev-Roberts test.
+
+The column numbers below are stored in accounts' state and are the shipped network's inputs, so their order is fixed.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -17,42 +19,91 @@ from numba import njit
 from streamstylo.features.ngrams import Array, Recipe
 
 RECIPE = Recipe(chars=4, words=2, shapes=5)
-MAX_CHARS = 600
-SLOTS = 6144
-DIMENSIONS = 64
-COHORT_SLOTS = 32
-FADE_POSTS, FADE = 80, 0.75
+MAX_CHARS = 600  # of a post, so that one long post does not fill a profile
+SLOTS = 6144  # bytes in a sketch, which is most of an account's state
+DIMENSIONS = 64  # of a style embedding
+COHORT_SLOTS = 32  # accounts in a cohort; one n-gram's counts in all of them are one vector of bytes
+FADE_POSTS, FADE = 80, 0.75  # a full profile is scaled down, so that it follows slow change and its counts fit a byte
+USUAL_DECAY = 0.95  # the owner's usual measures are a mean of about the last 20 posts
+MAX_LOGIT = 30.0  # keeps the odds of a change point far from overflow
+MEAN_LOG_SIZE = 5.5  # about the log of a chat post's n-grams, which centres SIZE
+# A small cohort's spread is drawn towards these, for the sketch and the embedding, as if by three more accounts.
+WORDS_PRIOR_SPREAD, STYLE_PRIOR_SPREAD = 0.02, 0.1
 # One or two odd posts, such as a pasted text, are common among honest people, so short runs count for less.
 RUN_PRIORS = np.array([-7, -4.5, -2.5, -1, 0], np.float32)
-CLEARED = -8.5  # a point of change with lower log-odds is dropped
-# By a count's byte: the tenth use of an n-gram says less than the first.
+CLEARED_LOGIT = -8.5  # a change point below this adds almost nothing to the odds, so its post need not wait
+# Sublinear counts, looked up by a count's byte: the tenth use of an n-gram says less than the first.
 _COUNTS = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.float32)
 SOFTENED = np.sign(_COUNTS) * np.abs(_COUNTS) ** np.float32(0.6)
 SQUARED = SOFTENED**2
-STRENGTHS = np.array([1, 2, 3, 4, -1, -2, -3, -4], np.int32)
+STRENGTHS = np.array([1, 2, 3, 4, -1, -2, -3, -4], np.int32)  # by the last three bits of a code
 IN_ORDER = np.arange(SLOTS, dtype=np.uint16)
 COHORT_SCALE = 6.9  # the largest softened count just fits a byte
 COHORT_COUNTS = np.rint(SOFTENED * COHORT_SCALE).astype(np.int8)
 
-# What one post's comparison with one state of the profile measures.
-SIZE, SIZE_SQUARED, WORDS_Z, STYLE_Z, WORDS_GAP, STYLE_GAP, WORDS_LIKE, STYLE_LIKE = range(8)
-WORDS_LEAD, STYLE_LEAD, WORDS_SPREAD, WORDS_GAIN, STYLE_GAIN, MEASURES = range(8, 14)
-HABITUAL = WORDS_LEAD  # the measures before this one are also averaged over the owner's posts
+# The measures of one post against one state of the profile. WORDS is by the sketch, and STYLE by the embedding.
+SIZE, SIZE_SQUARED = 0, 1  # the centred log of the post's n-grams
+WORDS_Z, STYLE_Z = 2, 3  # the gap, in standard deviations of the cohort
+WORDS_GAP, STYLE_GAP = 4, 5  # the cosine, less the cohort's mean
+WORDS_COSINE, STYLE_COSINE = 6, 7  # with the profile
+WORDS_LEAD, STYLE_LEAD = 8, 9  # the cosine, less the cohort's best
+WORDS_SPREAD = 10  # the cohort's standard deviation
+WORDS_GAIN, STYLE_GAIN = 11, 12  # how the cosine rises if the posts since the change point are the owner's
+MEASURES = 13
+USUAL_MEASURES = WORDS_LEAD  # the measures before this one are also averaged over the owner's posts
 
-# A waiting post: its manner, its own measures, sums of the measures of the posts from it on, and then these.
+# A waiting post's row: its embedding, its own measures, sums of the measures of the posts from it on, and then
+# those sums' weight, its number of codes, and its logit as a change point.
 OWN = DIMENSIONS
-SUMS = OWN + HABITUAL
+SUMS = OWN + USUAL_MEASURES
 WEIGHT, CODES, LOGIT, POST_STATS = range(SUMS + MEASURES, SUMS + MEASURES + 4)
 
-# A profile's numbers: its manner, the owner's usual measures, and then these.
+# A profile's stats: its embedding, the owner's usual measures, and then its number of posts, the sketch's squared
+# norm, the summed norms of its posts' embeddings, the usual measures' weight, and its mean cosine with the cohort.
 USUAL = DIMENSIONS
-POSTS, MASS, STYLE_WEIGHT, USUAL_WEIGHT, TYPICAL, STATS = range(USUAL + HABITUAL, USUAL + HABITUAL + 6)
+POSTS, MASS, STYLE_WEIGHT, USUAL_WEIGHT, TYPICAL, STATS = range(USUAL + USUAL_MEASURES, USUAL + USUAL_MEASURES + 6)
 
-CONTEXT = MEASURES + HABITUAL
-FEATURES = CONTEXT + 14
+# The network's features of a change point: the mean measures of the run of posts from it on, the owner's usual
+# measures, and then these.
+(
+    LOG_POSTS,  # in the profile before the change point
+    LOG_MASS,
+    COHERENCE,  # 1 if all the owner's embeddings point the same way
+    COHORT_SCARCITY,  # 1 for an empty cohort, and near 0 for a full one
+    LOG_RUN_POSTS,
+    MASS_GAP,  # LOG_MASS, less the cohort's mean
+    TYPICALITY_GAP,  # likewise
+    TYPICALITY,  # the sketch's mean cosine with the cohort
+    STYLE_TYPICALITY,  # the same by the embedding
+    RUN_COSINE,  # of the run's summed embedding with the profile's
+    LOG_RUN_NORM,  # of that sum
+    LOG_RUN_WEIGHT,  # the summed norms of the run's embeddings
+    SIZE_CHANGE,  # between the run's posts and the owner's usual ones
+    FIRST_WORDS_Z,  # of the post at the change point
+    FEATURES,
+) = range(MEASURES + USUAL_MEASURES, MEASURES + USUAL_MEASURES + 15)
 
-# A seat's numbers: the unit manner, then these. An empty seat's scale is 0.
+# A cohort slot's stats: the unit embedding, then what scales its sketch to unit length (0 for an empty slot), the
+# log of its mass, and its mean cosine with the others.
 SCALE, COHORT_MASS, COHORT_TYPICAL, COHORT_STATS = range(DIMENSIONS, DIMENSIONS + 4)
+
+
+# Numba cannot take the structs that hold these arrays, so they come as tuples.
+SampleArrays = tuple[Array, Array]  # a post's codes and its style embedding
+ProfileArrays = tuple[Array, Array, Array, Array]  # the sketch, the stats, and the waiting posts' codes and rows
+CohortArrays = tuple[Array, Array, int]  # the sketches, the slots' stats, and the slot of the account in question
+SparseVector = tuple[Array, Array, Any]  # a post's slots in a sketch, their strengths, and its norm
+
+
+class CohortScores(NamedTuple):
+    """One post against the cohort's other accounts, and sums of those accounts' own stats."""
+
+    size: int
+    words: tuple[float, float, float]  # the mean, the spread and the best of the cosines
+    style: tuple[float, float, float]
+    log_mass: float
+    typicality: float
+    style_overlap: float  # of their unit embeddings with this account's embedding
 
 
 def bucket_codes(idf: Array) -> Array:
@@ -113,8 +164,8 @@ def project(buckets: Array, bounds: Array, places: Array, projection: Array) -> 
     `places` has a bucket's code and its row side by side. Row 0 stands for the buckets that have none.
     """
     codes, sums = np.empty(len(buckets), np.uint16), np.zeros((len(bounds) - 1, DIMENSIONS), np.float32)
-    most = np.diff(bounds).max() if len(sums) else 0
-    rows, ones = np.empty(most, np.uint16), np.ones(most, np.float32)
+    longest = np.diff(bounds).max() if len(sums) else 0
+    rows, ones = np.empty(longest, np.uint16), np.ones(longest, np.float32)
     for text in range(len(sums)):
         count = 0
         for n in range(bounds[text], bounds[text + 1]):
@@ -145,29 +196,53 @@ def run_network(network: Array, inputs: Array) -> Any:
 
 
 @njit(cache=True, fastmath=True)
-def _summary(likes: Array, count: int, least_spread: float) -> tuple[float, float, float]:
-    """The mean, the spread and the best of a post's likeness to other accounts."""
+def _summary(cosines: Array, count: int, prior_spread: float) -> tuple[float, float, float]:
+    """The mean, the spread and the best of a post's cosines with other accounts."""
     total, squares, best = 0.0, 0.0, -1.0
     for n in range(count):
-        total, squares, best = total + likes[n], squares + likes[n] ** 2, max(best, likes[n])
+        total, squares, best = total + cosines[n], squares + cosines[n] ** 2, max(best, cosines[n])
     mean = total / max(1, count)
-    return mean, np.sqrt((max(0.0, squares - count * mean * mean) + 3 * least_spread**2) / (count + 2)), best
+    return mean, np.sqrt((max(0.0, squares - count * mean * mean) + 3 * prior_spread**2) / (count + 2)), best
+
+
+@njit(cache=True, fastmath=True, inline="always")
+def _score_cohort(post: Array, vector: SparseVector, stats: Array, cohort: CohortArrays) -> CohortScores:
+    (slots, strengths, norm), (sketches, others, own_slot) = vector, cohort
+    words, style = np.zeros(COHORT_SLOTS, np.float32), np.zeros(COHORT_SLOTS, np.float32)
+    _add_rows(words, sketches, slots, strengths)
+    length = _length(post)
+    count, log_mass, typicality, style_overlap = 0, 0.0, 0.0, 0.0
+    for slot in range(COHORT_SLOTS):
+        if others[slot, SCALE] > 0 and slot != own_slot:
+            words[count] = words[slot] * others[slot, SCALE] / norm
+            style[count] = _dot(post, others[slot]) / length
+            count += 1
+            log_mass += others[slot, COHORT_MASS]
+            typicality += others[slot, COHORT_TYPICAL]
+            style_overlap += _dot(stats, others[slot])
+    summaries = _summary(words, count, WORDS_PRIOR_SPREAD), _summary(style, count, STYLE_PRIOR_SPREAD)
+    return CohortScores(count, summaries[0], summaries[1], log_mass, typicality, style_overlap)
+
+
+@njit(cache=True, fastmath=True, inline="always")
+def _against_cohort(others: CohortScores, stats: Array, measured: Array, inputs: Array) -> None:
+    """Write the measures and features that set the profile beside the cohort."""
+    words, (mean, spread, best) = measured[WORDS_COSINE], others.words
+    measured[WORDS_GAP], measured[WORDS_LEAD], measured[WORDS_SPREAD] = words - mean, words - best, spread
+    measured[WORDS_Z] = measured[WORDS_GAP] / spread
+    style, (mean, spread, best) = measured[STYLE_COSINE], others.style
+    measured[STYLE_GAP], measured[STYLE_LEAD] = style - mean, style - best
+    measured[STYLE_Z] = measured[STYLE_GAP] / spread
+    inputs[MASS_GAP] = inputs[LOG_MASS] - others.log_mass / others.size
+    inputs[TYPICALITY_GAP], inputs[TYPICALITY] = stats[TYPICAL] - others.typicality / others.size, stats[TYPICAL]
 
 
 @njit(cache=True, fastmath=True)
 def compare(
-    codes: Array,
-    style_embedding: Array,
-    sketch: Array,
-    stats: Array,
-    waiting_codes: Array,
-    waiting: Array,
-    cohort: Array,
-    cohort_slots: Array,
-    own_slot: int,
-    network: Array,
+    sample: SampleArrays, profile: ProfileArrays, cohort: CohortArrays, network: Array
 ) -> tuple[float, Array, Array]:
-    """Change nothing. Return the account's log-odds, the waiting posts with this one added, and their features."""
+    """Change nothing. Return the account's logit, the waiting posts with this one added, and their features."""
+    (codes, style_embedding), (sketch, stats, waiting_codes, waiting) = sample, profile
     points = len(waiting) + 1
     posts, features = np.zeros((points, POST_STATS), np.float32), np.zeros((points, FEATURES), np.float32)
     for point in range(points - 1):
@@ -176,78 +251,67 @@ def compare(
     post = posts[points - 1]
     describe(codes, style_embedding, post)
 
-    slots, strengths, norm = np.empty(len(codes), np.uint16), np.empty(len(codes), np.float32), np.float32(1e-3)
+    slots, strengths, squares = np.empty(len(codes), np.uint16), np.empty(len(codes), np.float32), np.float32(1e-3)
     for n in range(len(codes)):
         slots[n], strengths[n] = _slot(codes[n]), _strength(codes[n])
-        norm += strengths[n] * strengths[n]
-    others = np.zeros(COHORT_SLOTS, np.float32)
-    _add_rows(others, cohort, slots, strengths)
-    norm, length = np.sqrt(norm), _length(post)
-    style_embeddings = np.zeros(COHORT_SLOTS, np.float32)
-    count, mass, typical, common_style = 0, 0.0, 0.0, 0.0
-    for cohort_slot in range(COHORT_SLOTS):
-        if cohort_slots[cohort_slot, SCALE] > 0 and cohort_slot != own_slot:
-            others[count], style_embeddings[count] = (
-                others[cohort_slot] * cohort_slots[cohort_slot, SCALE] / norm,
-                _dot(post, cohort_slots[cohort_slot]) / length,
-            )
-            count, mass, typical = (
-                count + 1,
-                mass + cohort_slots[cohort_slot, COHORT_MASS],
-                typical + cohort_slots[cohort_slot, COHORT_TYPICAL],
-            )
-            common_style += _dot(stats, cohort_slots[cohort_slot])
-    words_mean, words_spread, words_best = _summary(others, count, 0.02)
-    style_embedding_mean, style_embedding_spread, style_embedding_best = _summary(style_embeddings, count, 0.1)
+        squares += strengths[n] * strengths[n]
+    norm, length = np.sqrt(squares), _length(post)
+    others = _score_cohort(post, (slots, strengths, norm), stats, cohort)
 
-    # The profile as it stood before each point, from the oldest on.
-    then_sketch, then = sketch.copy(), stats.copy()
+    # The profile as it stood before each change point, from the oldest on.
+    sketch_then, stats_then = sketch.copy(), stats.copy()
     measures, start = np.zeros((points, MEASURES), np.float32), 0
     for point in range(points):
-        like = np.float32(0)
+        overlap = np.float32(0)
         for n in range(len(slots)):
-            like += strengths[n] * SOFTENED[np.uint8(then_sketch[slots[n]])]
-        m, f, own_length = measures[point], features[point, CONTEXT:], _length(then)
-        m[SIZE] = np.log(len(codes) + 1) - 5.5
-        m[SIZE_SQUARED] = m[SIZE] ** 2
-        m[WORDS_LIKE], m[STYLE_LIKE] = like / norm / np.sqrt(then[MASS] + 1), _dot(post, then) / length / own_length
-        f[0], f[1], f[2] = np.log(then[POSTS] + 1), np.log(then[MASS] + 1), own_length / (then[STYLE_WEIGHT] + 1e-3)
-        f[3], f[4] = 1 / (1 + count), np.log(points - point)
-        if count >= 2:
-            m[WORDS_GAP], m[STYLE_GAP] = m[WORDS_LIKE] - words_mean, m[STYLE_LIKE] - style_embedding_mean
-            m[WORDS_Z], m[STYLE_Z] = m[WORDS_GAP] / words_spread, m[STYLE_GAP] / style_embedding_spread
-            m[WORDS_LEAD], m[STYLE_LEAD] = m[WORDS_LIKE] - words_best, m[STYLE_LIKE] - style_embedding_best
-            m[WORDS_SPREAD] = words_spread
-            f[5], f[6], f[7] = f[1] - mass / count, then[TYPICAL] - typical / count, then[TYPICAL]
-            f[8] = common_style / count / _length(stats)
+            overlap += strengths[n] * SOFTENED[np.uint8(sketch_then[slots[n]])]
+        measured, inputs, own_length = measures[point], features[point], _length(stats_then)
+        measured[SIZE] = np.log(len(codes) + 1) - MEAN_LOG_SIZE
+        measured[SIZE_SQUARED] = measured[SIZE] ** 2
+        measured[WORDS_COSINE] = overlap / norm / np.sqrt(stats_then[MASS] + 1)
+        measured[STYLE_COSINE] = _dot(post, stats_then) / length / own_length
+        inputs[LOG_POSTS], inputs[LOG_MASS] = np.log(stats_then[POSTS] + 1), np.log(stats_then[MASS] + 1)
+        inputs[COHERENCE] = own_length / (stats_then[STYLE_WEIGHT] + 1e-3)
+        inputs[COHORT_SCARCITY], inputs[LOG_RUN_POSTS] = 1 / (1 + others.size), np.log(points - point)
+        if others.size >= 2:
+            _against_cohort(others, stats_then, measured, inputs)
+            inputs[STYLE_TYPICALITY] = others.style_overlap / others.size / _length(stats)
         together = np.zeros(DIMENSIONS, np.float32)
         for later in range(point, points):
             for n in range(DIMENSIONS):
                 together[n] += posts[later, n]
-        f[9], f[10] = _dot(together, then) / _length(together) / own_length, np.log(_length(together))
-        for n in range(HABITUAL):
-            features[point, MEASURES + n] = then[USUAL + n]
+        inputs[RUN_COSINE] = _dot(together, stats_then) / _length(together) / own_length
+        inputs[LOG_RUN_NORM] = np.log(_length(together))
+        for n in range(USUAL_MEASURES):
+            inputs[MEASURES + n] = stats_then[USUAL + n]
         if point < points - 1:
             end = start + int(posts[point, CODES])
-            absorb(waiting_codes[start:end], posts[point], then_sketch, then)
+            absorb(waiting_codes[start:end], posts[point], sketch_then, stats_then)
             start = end
+    return _score_change_points(posts, measures, features, network), posts, features
 
-    logit = 0.0
-    for n in range(HABITUAL):
+
+@njit(cache=True, fastmath=True, inline="always")
+def _score_change_points(posts: Array, measures: Array, features: Array, network: Array) -> float:
+    """Add the last post's measures to every run, finish the features, and note each logit. Return the account's."""
+    points, odds = len(posts), 0.0
+    post = posts[points - 1]
+    length = _length(post)
+    for n in range(USUAL_MEASURES):
         post[OWN + n] = measures[points - 1, n]
     for point in range(points):
-        m, f, row = measures[point], features[point], posts[point]
-        # How much more like the account this post becomes if the posts since the point are the owner's.
-        m[WORDS_GAIN], m[STYLE_GAIN] = post[OWN + WORDS_LIKE] - m[WORDS_LIKE], post[OWN + STYLE_LIKE] - m[STYLE_LIKE]
+        measured, inputs, row = measures[point], features[point], posts[point]
+        measured[WORDS_GAIN] = post[OWN + WORDS_COSINE] - measured[WORDS_COSINE]
+        measured[STYLE_GAIN] = post[OWN + STYLE_COSINE] - measured[STYLE_COSINE]
         row[WEIGHT] += length
         for n in range(MEASURES):
-            row[SUMS + n] += length * m[n]
-            f[n] = row[SUMS + n] / row[WEIGHT]
-        f[CONTEXT + 11], f[CONTEXT + 12] = np.log(row[WEIGHT]), abs(f[SIZE] - f[MEASURES + SIZE])
-        f[CONTEXT + 13] = row[OWN + WORDS_Z]
-        row[LOGIT] = min(30.0, run_network(network, f)) + RUN_PRIORS[min(points - point, len(RUN_PRIORS)) - 1]
-        logit += np.exp(row[LOGIT])
-    return np.log(logit + 1e-12), posts, features
+            row[SUMS + n] += length * measured[n]
+            inputs[n] = row[SUMS + n] / row[WEIGHT]
+        inputs[LOG_RUN_WEIGHT], inputs[SIZE_CHANGE] = np.log(row[WEIGHT]), abs(inputs[SIZE] - inputs[MEASURES + SIZE])
+        inputs[FIRST_WORDS_Z] = row[OWN + WORDS_Z]
+        row[LOGIT] = min(MAX_LOGIT, run_network(network, inputs)) + RUN_PRIORS[min(points - point, len(RUN_PRIORS)) - 1]
+        odds += np.exp(row[LOGIT])
+    return np.log(odds + 1e-12)
 
 
 @njit(cache=True, fastmath=True)
@@ -263,20 +327,26 @@ def absorb(codes: Array, post: Array, sketch: Array, stats: Array) -> None:
         stats[n] += post[n]
     stats[STYLE_WEIGHT] += _length(post)
     stats[POSTS] += 1
-    if post[WEIGHT]:  # the posts that found a profile were compared with nothing
-        stats[USUAL_WEIGHT] = 0.95 * stats[USUAL_WEIGHT] + 1
-        for n in range(HABITUAL):
+    if post[WEIGHT]:  # the posts that create a profile were compared with nothing
+        stats[USUAL_WEIGHT] = USUAL_DECAY * stats[USUAL_WEIGHT] + 1
+        for n in range(USUAL_MEASURES):
             stats[USUAL + n] += (post[OWN + n] - stats[USUAL + n]) / stats[USUAL_WEIGHT]
 
 
 @njit(cache=True)
 def advance(
-    codes: Array, waiting_codes: Array, posts: Array, sketch: Array, stats: Array, least: int, most: int, keep: bool
+    codes: Array, profile: ProfileArrays, min_waiting: int, max_waiting: int, keep: bool
 ) -> tuple[Array, Array]:
-    """The codes and rows that go on waiting. The oldest leave once they are above suspicion, or have waited longest."""
+    """The codes and rows that go on waiting. The oldest leave once they are cleared, or have waited longest.
+
+    `profile` already has the new post's row, and `codes` are that post's. With `keep`, those that leave are absorbed.
+    """
+    sketch, stats, waiting_codes, posts = profile
     waiting_codes = np.concatenate((waiting_codes, codes))
     first = start = 0
-    while len(posts) - first > most or (len(posts) - first > least and posts[first, LOGIT] < CLEARED):
+    while len(posts) - first > max_waiting or (
+        len(posts) - first > min_waiting and posts[first, LOGIT] < CLEARED_LOGIT
+    ):
         end = start + int(posts[first, CODES])
         if keep:
             absorb(waiting_codes[start:end], posts[first], sketch, stats)
@@ -300,22 +370,18 @@ def _fade(sketch: Array, stats: Array, salt: int) -> None:
 
 
 @njit(cache=True, fastmath=True)
-def join_cohort(sketch: Array, stats: Array, cohort: Array, cohort_slots: Array, cohort_slot: int) -> None:
-    """Copy a profile into the cohort, and note how like the others it is."""
-    likes, values = np.zeros(COHORT_SLOTS, np.float32), np.empty(SLOTS, np.float32)
+def join_cohort(sketch: Array, stats: Array, cohort: CohortArrays) -> None:
+    """Copy a profile into its slot of the cohort, and note its mean cosine with the others."""
+    sketches, others, own_slot = cohort
+    overlaps, values = np.zeros(COHORT_SLOTS, np.float32), np.empty(SLOTS, np.float32)
     for slot in range(SLOTS):
-        values[slot], cohort[slot, np.uint64(cohort_slot)] = (
-            SOFTENED[np.uint8(sketch[slot])],
-            COHORT_COUNTS[np.uint8(sketch[slot])],
-        )
-    _add_rows(likes, cohort, IN_ORDER, values)
+        count = np.uint8(sketch[slot])
+        values[slot], sketches[slot, np.uint64(own_slot)] = SOFTENED[count], COHORT_COUNTS[count]
+    _add_rows(overlaps, sketches, IN_ORDER, values)
     norm, length = np.sqrt(stats[MASS] + 1), np.sqrt(_dot(stats, stats)) + 1e-3
-    cohort_slots[cohort_slot, SCALE] = 0
-    stats[TYPICAL] = (likes * cohort_slots[:, SCALE]).sum() / norm / max(1, (cohort_slots[:, SCALE] > 0).sum())
+    others[own_slot, SCALE] = 0
+    stats[TYPICAL] = (overlaps * others[:, SCALE]).sum() / norm / max(1, (others[:, SCALE] > 0).sum())
     for n in range(DIMENSIONS):
-        cohort_slots[cohort_slot, n] = stats[n] / length
-    cohort_slots[cohort_slot, SCALE], cohort_slots[cohort_slot, COHORT_MASS] = (
-        1 / (norm * COHORT_SCALE),
-        np.log(stats[MASS] + 1),
-    )
-    cohort_slots[cohort_slot, COHORT_TYPICAL] = stats[TYPICAL]
+        others[own_slot, n] = stats[n] / length
+    others[own_slot, SCALE], others[own_slot, COHORT_MASS] = 1 / (norm * COHORT_SCALE), np.log(stats[MASS] + 1)
+    others[own_slot, COHORT_TYPICAL] = stats[TYPICAL]

@@ -10,10 +10,11 @@ from streamstylo.detectors.mismatch import profiles
 from streamstylo.detectors.mismatch.profiles import COHORT_SLOTS, DIMENSIONS, POST_STATS, SLOTS
 from streamstylo.features.ngrams import Array, hash_texts
 
-FOUNDING_POSTS = 4
+FOUNDING_POSTS = 4  # most accounts post only a few times, and are spared a profile's 6 kB
+# A run counts in full from its fifth post; each waiting post costs a pass of the network.
 MIN_WAITING, MAX_WAITING = 4, 9
-POSTS_PER_COHORT_UPDATE = 6
-OWNER_IS_BACK = -7.0
+POSTS_PER_COHORT_UPDATE = 6  # an update reads the whole cohort, which costs more than a comparison
+OWNER_IS_BACK_MARGIN = -7.0  # near an honest account's usual margin, so that one ordinary post does not end an alarm
 
 
 class Sample(Struct, gc=False):
@@ -25,7 +26,7 @@ class Sample(Struct, gc=False):
 
 class Comparison(Struct, gc=False):
     margin: float
-    posts: Array  # the waiting ones and the new one, each a possible point of change
+    posts: Array  # the waiting ones and the new one, each a possible change point
     features: Array
 
 
@@ -57,7 +58,7 @@ class Tracker:
         self._places = np.column_stack([arrays["codes"], arrays["rows"]])
         self._projection = arrays["projection"]
         self.network = np.ascontiguousarray(arrays["network"])
-        self.least_waiting = MIN_WAITING
+        self.min_waiting = MIN_WAITING
 
     def samples(self, texts: Sequence[str]) -> list[Sample]:
         buckets, bounds = hash_texts([text[: profiles.MAX_CHARS] for text in texts], profiles.RECIPE)
@@ -82,33 +83,34 @@ class Tracker:
         self.clear(profile, keep=False)
 
     def compare(self, sample: Sample, profile: Profile, cohort: Cohort, cohort_slot: int) -> Comparison:
-        own = sample.codes, sample.style_embedding, profile.sketch, profile.stats, profile.codes, profile.waiting
-        return Comparison(*profiles.compare(*own, cohort.sketches, cohort.cohort_slots, cohort_slot, self.network))
+        own = profile.sketch, profile.stats, profile.codes, profile.waiting
+        others = cohort.sketches, cohort.cohort_slots, cohort_slot
+        return Comparison(*profiles.compare((sample.codes, sample.style_embedding), own, others, self.network))
 
     def follow(self, sample: Sample, comparison: Comparison, profile: Profile, *, alarm: bool, learn: bool) -> None:
         """Let a compared post wait. From an alarm until the owner is back, nothing joins the profile."""
         profile.alarmed |= alarm
         keep = learn and not profile.alarmed
-        own = profile.codes, comparison.posts, profile.sketch, profile.stats
-        profile.codes, profile.waiting = profiles.advance(sample.codes, *own, self.least_waiting, MAX_WAITING, keep)
+        own = profile.sketch, profile.stats, profile.codes, comparison.posts
+        profile.codes, profile.waiting = profiles.advance(sample.codes, own, self.min_waiting, MAX_WAITING, keep)
         profile.posts += keep
-        if profile.alarmed and not alarm and comparison.margin < OWNER_IS_BACK:
+        if profile.alarmed and not alarm and comparison.margin < OWNER_IS_BACK_MARGIN:
             self.clear(profile, keep=False)
 
     def cohort_slot(self, profile: Profile, cohort: Cohort, cohort_slot: int) -> None:
-        """Every few posts, renew the account's copy in the cohort."""
+        """Renew the account's copy in the cohort every few posts: less often as its profile grows and settles."""
         if profile.posts >= profile.next_cohort_update:
-            profiles.join_cohort(profile.sketch, profile.stats, cohort.sketches, cohort.cohort_slots, cohort_slot)
+            profiles.join_cohort(profile.sketch, profile.stats, (cohort.sketches, cohort.cohort_slots, cohort_slot))
             profile.next_cohort_update = profile.posts + min(
                 POSTS_PER_COHORT_UPDATE + profile.posts // 8, profiles.FADE_POSTS // 4
             )
 
     def accept(self, profile: Profile) -> None:
-        """The waiting posts are the owner's after all. They count double, or the new manner would be flagged again."""
+        """The waiting posts are the owner's after all. They count double, or the new style would be flagged again."""
         profile.codes, profile.waiting = np.tile(profile.codes, 2), np.tile(profile.waiting, (2, 1))
         self.clear(profile, keep=True)
 
     def clear(self, profile: Profile, *, keep: bool) -> None:
-        own = profile.codes, profile.waiting, profile.sketch, profile.stats
-        profile.codes, profile.waiting = profiles.advance(profile.codes[:0], *own, 0, 0, keep)
+        own = profile.sketch, profile.stats, profile.codes, profile.waiting
+        profile.codes, profile.waiting = profiles.advance(profile.codes[:0], own, 0, 0, keep)
         profile.alarmed = False

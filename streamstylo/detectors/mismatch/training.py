@@ -48,7 +48,7 @@ class Author(NamedTuple):
 class Replay(NamedTuple):
     """One row for each compared post."""
 
-    features: list[Array]  # of the true point of change or, for the owner's posts, of every point
+    features: list[Array]  # of the true change point or, for the owner's posts, of every point
     margins: Array
     intruded: Array  # how many posts the intruder has written; 0 for the owner
     timeline: Array
@@ -119,10 +119,10 @@ def _fit_new(
 def _fit_and_calibrate(tracker: Tracker, halves: list[list[Author]]) -> Array:
     rng = Random(0)
     fitted = [[author for author in half if not author.held_back] for half in halves]
-    tracker.least_waiting = MAX_WAITING
+    tracker.min_waiting = MAX_WAITING
     platforms = [platform for _ in range(3) for platform in _platforms(fitted, rng)]
     tracker.network = _fit_network(_replay(tracker, platforms, rng, spliced=0.9))
-    tracker.least_waiting = MIN_WAITING
+    tracker.min_waiting = MIN_WAITING
 
     honest = _replay(tracker, _platforms(halves, rng, varied=False), rng, spliced=0)
     peaks = np.full(honest.timeline.max() + 1, -np.inf)
