@@ -18,15 +18,14 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 from sklearn.model_selection import GroupKFold
 
 from streamstylo.stylometry.impostors import Impostors
-from streamstylo.stylometry.texts import MIN_WORDS, Problem, join_short, prepare
+from streamstylo.stylometry.texts import MIN_WORDS, SHORT_WORDS, Problem, join_short, prepare
 from streamstylo.stylometry.verification import (
     FORMAT,
     SHIPPED,
-    SHORT_WORDS,
-    Calibration,
-    Manifest,
+    SignalWeights,
     Term,
     Verifier,
+    VerifierManifest,
     case_of,
     parts_of,
 )
@@ -118,7 +117,7 @@ def train(examples):
         texts = [text for group in by_source.values() for text in group[:IMPOSTORS_A_SOURCE]]
         impostors[lang] = Impostors.fit([Views(text) for text in texts], [number[authors[text]] for text in texts])
         sources[lang] = np.array([origin[text][1] for text in texts])
-    verifier = Verifier(Manifest(FORMAT, list(impostors), {}), impostors=impostors)
+    verifier = Verifier(VerifierManifest(FORMAT, list(impostors), {}), impostors=impostors)
 
     rows, rng = defaultdict(list), random.Random(0)
     for example in examples:
@@ -158,7 +157,7 @@ def calibrate(rows):
     slopes = fitted.coef_[0] / spread
     terms = np.array([slopes, low, high]).T.round(5).tolist()
     bias = round(float(fitted.intercept_[0] - slopes @ mean), 5)
-    return Calibration(bias, {name: Term(*term) for name, term in zip(names, terms, strict=True)})
+    return SignalWeights(bias, {name: Term(*term) for name, term in zip(names, terms, strict=True)})
 
 
 def cross_validate(examples, folds=5):

@@ -11,7 +11,7 @@ PACKAGE = Path(__file__).parents[1] / "streamstylo"
 LAYERS = [
     {"version", "errors", "cache", "events"},
     {"results"},
-    {"settings", "servers", "demo", "store"},
+    {"settings", "servers", "demo", "store", "versioned"},
     {"text", "sources", "metrics"},
     {"features"},
     {"training"},

@@ -12,6 +12,7 @@ from xxhash import xxh3_64_hexdigest
 from streamstylo.errors import UserError
 from streamstylo.features.ngrams import Array
 from streamstylo.text.encoder import MODEL_FILE
+from streamstylo.versioned import read_versioned
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -38,15 +39,7 @@ class Bundle:
     def open(cls, folder: str | Path | None = None) -> "Bundle":
         """The bundle in `folder`, or the shipped one."""
         folder = Path(folder or SHIPPED)
-        try:
-            fields = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=dict)
-            if fields.get("format") != FORMAT:
-                raise UserError(
-                    f"The bundle in {folder} has format {fields.get('format')}; this release reads {FORMAT}."
-                )
-            return cls(folder, msgspec.convert(fields, Manifest))
-        except (OSError, msgspec.DecodeError) as error:
-            raise UserError(f"{folder} is not a model bundle: {error}") from None
+        return cls(folder, read_versioned(folder / MANIFEST, Manifest, FORMAT, "bundle manifest"))
 
     @property
     def version(self) -> str:

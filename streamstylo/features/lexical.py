@@ -13,7 +13,7 @@ from streamstylo.features.counting import Features, rates
 from streamstylo.features.wordlists import SLANG, SMILEY, SWEAR_WORDS
 from streamstylo.text.document import Document
 
-LONGEST_WORD = 15
+LONGEST_WORD = 15  # longer words are rare, and share the curve's last point
 # fmt: off
 SNOWBALL = {
     "ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek", "en": "english", "es": "spanish",
@@ -114,7 +114,7 @@ def _stemmer(lang: str) -> Any:
 @lru_cache(maxsize=50_000)
 def _suffix(word: str, lang: str) -> str:
     """What the stemmer removes or rewrites at the end of a word."""
-    if len(word) > 40:
+    if len(word) > 40:  # no real word, and not worth the stemmer's time
         return ""
     stem = _stemmer(lang).stemWord(word)
     kept = len(commonprefix([word.translate(_PLAIN), stem.translate(_PLAIN)]))  # noqa: RUF071

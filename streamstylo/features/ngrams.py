@@ -13,15 +13,16 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Chain = tuple[Any, ...]
 
-BITS = 19
+BITS = 19  # a table of 32-bit weights is then 2 MB, which fits a processor's cache
 BUCKETS = 1 << BITS
 SHIFT = np.uint64(64 - BITS)
-MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, as in Fibonacci hashing
+# A seed for each kind of n-gram.
 CHARS, WORDS, SKELETON, SHAPES, ENDING = (np.uint64(seed * 0x2545F491) for seed in range(1, 6))
-LONGEST = 5
-COMMON = 15  # the rank class of the words that a skeleton keeps
+MAX_N = 5  # `_extend` is written out for this many lengths
+COMMON = 15  # the highest rank class: that of the words that a skeleton keeps
 NO_RANKS = np.zeros(0, np.uint8)
-NO_CHAIN = (np.uint64(0),) * LONGEST
+NO_CHAIN = (np.uint64(0),) * MAX_N
 ASCII_SHAPES = np.array(
     [97 if c.islower() else 65 if c.isupper() else 48 if c.isdigit() else ord(c) for c in map(chr, range(128))],
     np.uint8,
@@ -29,7 +30,7 @@ ASCII_SHAPES = np.array(
 
 
 class Recipe(NamedTuple):
-    """The longest n-gram of each kind, up to LONGEST."""
+    """The longest n-gram of each kind, up to MAX_N."""
 
     chars: int
     words: int
@@ -98,7 +99,7 @@ def _extend(chain: Chain, seed: Any, value: Any, out: Array, count: int) -> Chai
         (chain[2] ^ value) * MULTIPLIER,
         (chain[3] ^ value) * MULTIPLIER,
     )
-    for n in range(LONGEST):
+    for n in range(MAX_N):
         out[np.uint64(count + n)] = ((chain[n] ^ (chain[n] >> np.uint64(29))) * MULTIPLIER) >> SHIFT
     return chain
 
@@ -129,8 +130,8 @@ def _scan(
             if skeleton:
                 rank = ranks[out[count - words]]
                 ending = points[at - 2] * 0x10000 + points[at - 1] if length > 4 else 0
-                bone = word if rank == COMMON else _mix(_mix(ENDING, rank // 4), ending)
-                of_skeleton, count = _extend(of_skeleton, SKELETON, bone, out, count), count + skeleton
+                skeleton_word = word if rank == COMMON else _mix(_mix(ENDING, rank // 4), ending)
+                of_skeleton, count = _extend(of_skeleton, SKELETON, skeleton_word, out, count), count + skeleton
             word, length = WORDS, 0
         if skeleton and not in_word and point != 32:
             of_skeleton, count = _extend(of_skeleton, SKELETON, point, out, count), count + skeleton
@@ -140,7 +141,7 @@ def _scan(
 
 @njit(cache=True, inline="always")
 def _room(longest_text: int, per_point: int) -> tuple[Array, Array]:
-    return np.empty((longest_text + 2) * per_point + LONGEST, np.uint32), np.empty(longest_text + 1, np.int32)
+    return np.empty((longest_text + 2) * per_point + MAX_N, np.uint32), np.empty(longest_text + 1, np.int32)
 
 
 @njit(cache=True)
@@ -178,7 +179,7 @@ def _hash_texts(
 
 @njit(cache=True, fastmath=True)
 def weigh(buckets: Array, bounds: Array, idf: Array, weights: Array) -> Array:
-    """Each text's margin under a linear model over its buckets, valued by `rarity` and scaled to unit length."""
+    """Each text's margin under a linear model over its buckets, valued by `idf` and scaled to unit length."""
     margins = np.zeros(len(bounds) - 1)
     for row in range(len(margins)):
         total, norm = np.float32(0), np.float32(1e-6)

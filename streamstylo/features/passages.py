@@ -7,23 +7,23 @@ from numba import njit
 
 from streamstylo.features.ngrams import NO_RANKS, Array, Recipe, code_points, locate_points
 
-SHORTEST, LONGEST = 20, 500  # characters
-NEAR_GRAMS = 400
+MIN_CHARS, MAX_CHARS = 20, 500  # of a passage: from a few words to a paragraph
+NEAR_GRAMS = 400  # in the first guess, an n-gram counts again after this many others: about a short passage
 RECENT_MASK = 0xFFFF  # a table that fits the cache; a rare clash only drops one n-gram
-REACH = 20  # words on either side of the first guess
+REACH = 20  # the exact search tries this many words on either side of the first guess
 SHORT_NORM, LONG_NORM = 20, 200  # about the lengths of the shortest and the longest passage, as vectors
 MAX_TESTED = 1200  # n-grams: a longer text can use up a passage's n-grams before the passage comes
-AT, GRAM, TOTAL, NORM = range(4)
+AT, GRAM, TOTAL, NORM = range(4)  # the columns of `gaps`: a place in the text, and running sums up to it
 
 
 @njit(cache=True, fastmath=True)
-def may_have_passage(buckets: Array, bounds: Array, idf: Array, weights: Array, least: float) -> Array:
+def may_have_passage(buckets: Array, bounds: Array, idf: Array, weights: Array, min_margin: float) -> Array:
     """A quick test for each text, which nine honest posts in ten fail.
 
-    A passage's pull must exceed `least` times the root of its squares. The root's chord lies below it and is linear,
-    so the best run against the chord is found in one pass (Kadane's).
+    A passage's weighted sum must exceed `min_margin` times its norm, the square root of a sum. A chord of the square
+    root is a linear lower bound, so the best run against it is found in one pass (Kadane's algorithm).
     """
-    slope = np.float32(least / (SHORT_NORM + LONG_NORM))
+    slope = np.float32(min_margin / (SHORT_NORM + LONG_NORM))
     passed = np.zeros(len(bounds) - 1, np.bool_)
     for row in range(len(passed)):
         total = lowest = best = np.float32(0)
@@ -34,14 +34,14 @@ def may_have_passage(buckets: Array, bounds: Array, idf: Array, weights: Array, 
     return passed
 
 
-def strongest_passages(texts: Sequence[str], recipe: Recipe, idf: Array, weights: Array, least: float) -> Array:
-    """For each text, the passage's start, end and margin. The margin is only a guess where it is below `least`."""
-    return _passages(*code_points(texts), recipe.chars, recipe.words, NO_RANKS, idf, weights, least)
+def strongest_passages(texts: Sequence[str], recipe: Recipe, idf: Array, weights: Array, min_margin: float) -> Array:
+    """For each text, the passage's start, end and margin. The margin is only a guess where it is below `min_margin`."""
+    return _passages(*code_points(texts), recipe.chars, recipe.words, NO_RANKS, idf, weights, min_margin)
 
 
 @njit(cache=True, fastmath=True)
 def _passages(
-    points: Array, lengths: Array, chars: int, words: int, ranks: Array, idf: Array, weights: Array, least: float
+    points: Array, lengths: Array, chars: int, words: int, ranks: Array, idf: Array, weights: Array, min_margin: float
 ) -> Array:
     found = np.zeros((len(lengths), 3))
     last_seen = np.zeros(RECENT_MASK + 1, np.int32)
@@ -61,11 +61,11 @@ def _passages(
                 if earlier[n] < 0 or n - earlier[n] > NEAR_GRAMS:
                     total, norm = total + pulls[n], norm + squares[n]
             # A gap is a space, or comes every so often in a script without spaces.
-            if at and (at == length or text[at] == 32 or at - gaps[count - 1, AT] > 2 * SHORTEST):
+            if at and (at == length or text[at] == 32 or at - gaps[count - 1, AT] > 2 * MIN_CHARS):
                 gaps[count, AT], gaps[count, GRAM], gaps[count, TOTAL], gaps[count, NORM] = at, counts[at], total, norm
                 count += 1
         low, high, margin = _guess(gaps[:count])
-        if margin > least:
+        if margin > min_margin:
             low, high, margin = _search(gaps[:count], low, high, pulls, squares, earlier)
         found[row, 0], found[row, 1], found[row, 2] = gaps[low, AT], gaps[high, AT], margin
         start, grams_before = start + length, grams_before + len(buckets)
@@ -79,10 +79,10 @@ def _guess(gaps: Array) -> tuple[int, int, float]:
     for low in range(len(gaps)):
         for high in range(low + 1, len(gaps)):
             chars, pull = gaps[high, AT] - gaps[low, AT], gaps[high, TOTAL] - gaps[low, TOTAL]
-            if chars > LONGEST or pull < 0:  # a passage never starts with words that weigh against it
+            if chars > MAX_CHARS or pull < 0:  # a passage never starts with words that weigh against it
                 break
             norm = gaps[high, NORM] - gaps[low, NORM] + 1e-6
-            if chars >= SHORTEST and pull * pull > best[2] ** 2 * norm:
+            if chars >= MIN_CHARS and pull * pull > best[2] ** 2 * norm:
                 best = low, high, pull / np.sqrt(norm)
     return best
 
@@ -94,11 +94,11 @@ def _search(gaps: Array, near: int, far: int, pulls: Array, squares: Array, earl
         first, total, norm = int(gaps[low, GRAM]), np.float32(0), np.float32(1e-6)
         for high in range(low + 1, min(len(gaps), far + REACH)):
             chars = gaps[high, AT] - gaps[low, AT]
-            if chars > LONGEST:
+            if chars > MAX_CHARS:
                 break
             for n in range(int(gaps[high - 1, GRAM]), int(gaps[high, GRAM])):
                 total += pulls[n] * (earlier[n] < first)
                 norm += squares[n] * (earlier[n] < first)
-            if chars >= SHORTEST and total / np.sqrt(norm) > best[2]:
+            if chars >= MIN_CHARS and total / np.sqrt(norm) > best[2]:
                 best = low, high, total / np.sqrt(norm)
     return best

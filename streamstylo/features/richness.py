@@ -6,8 +6,8 @@ from math import log
 
 from streamstylo.features.counting import Features
 
-MIN_WORDS = 10
-BRUNET_EXPONENT = 0.172
+MIN_WORDS = 10  # in fewer, hardly a word repeats and the measures say nothing
+BRUNET_EXPONENT = 0.172  # Brunet's own constant
 
 EXPLANATIONS = {
     "richness.type_token_ratio": "different words as a share of all words",

@@ -14,9 +14,10 @@ from streamstylo.features.counting import Features
 from streamstylo.features.layout import sizes
 from streamstylo.features.vocabulary import Vocabulary, choose_vocabulary, count_vocabulary
 from streamstylo.text.document import Document
+from streamstylo.versioned import read_versioned
 
 FORMAT = 1
-# Candidates for a fitted space: the features that the most training texts have.
+# A space is fitted from the features that the most training texts have. The limit bounds the time that fitting takes.
 MAX_CANDIDATES = 5000
 
 
@@ -93,13 +94,7 @@ class FeatureSpace(msgspec.Struct):
 
     @classmethod
     def load(cls, path: Path) -> "FeatureSpace":
-        try:
-            stored = msgspec.json.decode(path.read_bytes(), type=dict)
-            if stored.get("format", FORMAT) != FORMAT:
-                raise UserError(f"The feature space {path} has format {stored['format']}; this version reads {FORMAT}.")
-            return msgspec.convert(stored, cls)
-        except (OSError, msgspec.DecodeError) as error:
-            raise UserError(f"Cannot read the feature space {path}: {error}") from None
+        return read_versioned(path, cls, FORMAT, "feature space")
 
     def _convert(self, value: float, column: Column) -> float:
         low, high = column.low, column.high

@@ -17,7 +17,7 @@ from streamstylo.errors import UserError
 
 log = logging.getLogger(__name__)
 
-OLDEST_JAVA = 17
+MIN_JAVA = 17  # Kafka 4 and LanguageTool 6.8 need it
 COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 
 
@@ -27,7 +27,7 @@ def java() -> Path:
     if found := shutil.which("java"):
         printed = subprocess.run([found, "-version"], capture_output=True, text=True).stderr
         version = re.search(r'version "(\d+)', printed)
-        if version and int(version[1]) >= OLDEST_JAVA:
+        if version and int(version[1]) >= MIN_JAVA:
             return Path(found).resolve()
     return (_toolchain() / "bin" / "java").resolve()
 
@@ -59,12 +59,12 @@ async def _install_toolchain(folder: Path) -> None:
 
     try:
         records = await rattler.solve(
-            ["conda-forge"], [f"openjdk>={OLDEST_JAVA},<22", "maven"], virtual_packages=rattler.VirtualPackage.detect()
+            ["conda-forge"], [f"openjdk>={MIN_JAVA},<22", "maven"], virtual_packages=rattler.VirtualPackage.detect()
         )
         await rattler.install(records, folder, cache_dir=cache_folder() / "conda", show_progress=False)
     except Exception as error:  # rattler's errors share no base class
         raise UserError(
-            f"Cannot fetch Java and Maven from conda-forge: {error}. Install Java {OLDEST_JAVA}+ and Maven yourself."
+            f"Cannot fetch Java and Maven from conda-forge: {error}. Install Java {MIN_JAVA}+ and Maven yourself."
         ) from None
 
 

@@ -11,7 +11,8 @@ from streamstylo.errors import UserError
 from streamstylo.servers.fetching import java
 
 HOST = "127.0.0.1"
-START_SECONDS = 300
+START_SECONDS = 300  # generous, for a busy machine; a program that exits is noticed at once
+STOP_SECONDS = 30  # for a clean shutdown, before it is killed
 
 
 def free_port(port: int = 0) -> int:
@@ -46,7 +47,7 @@ def start(name: str, command: Sequence[str], port: int, log: Path) -> subprocess
 def stop(process: subprocess.Popen[bytes]) -> None:
     process.terminate()
     try:
-        process.wait(30)
+        process.wait(STOP_SECONDS)
     except subprocess.TimeoutExpired:
         process.kill()
         process.wait()

@@ -11,13 +11,13 @@ from streamstylo.sources.columns import known_names
 from streamstylo.sources.jsontext import MAX_DEPTH, too_large
 from streamstylo.sources.streams import ASIDES
 
-# A string also ends at a line break, so one missing quote does not turn the rest of the file inside out.
+# A string also ends at a line break, so one missing quote does not swap strings and structure for the rest of the file.
 _STRING_REST = rb'[^"\\\n]*(?:\\[^\n][^"\\\n]*)*'
 _TO_BRACKET = re.compile(rb'[^"\[\]{}]*(?:"%s"[^"\[\]{}]*){0,500}' % _STRING_REST)
 _TO_STRING_END = re.compile(_STRING_REST)
 _KEY_BEFORE = re.compile(rb'"([^"]*)"\s*:\s*\Z')
-_KEY_BYTES = 200
-_HEADER_BYTES = 16_000
+_KEY_BYTES = 200  # how far before a list its key is looked for
+_HEADER_BYTES = 16_000  # the largest envelope that is copied around each of its records
 _ANY_KEY = re.compile(r'"([^"\\]{1,40})"\s*:')
 _TEXT_KEY = re.compile(r'"([^"\\]{1,40})"\s*:\s*"')
 _STRAY = re.compile(rb"[^\s,]")

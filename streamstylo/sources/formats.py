@@ -13,7 +13,7 @@ from streamstylo.sources.documents import DocumentSplitter
 from streamstylo.sources.jsontext import parse_json
 from streamstylo.sources.mail import MESSAGE_START, mail_records
 from streamstylo.sources.streams import ASIDES, CHUNK_BYTES, line_groups
-from streamstylo.sources.tables import HEADER_WITHIN_LINES, HeaderTest, header_readings, table_rows
+from streamstylo.sources.tables import HEADER_WITHIN_LINES, HeaderTest, header_candidates, table_rows
 
 Format = Literal["JSON Lines", "JSON", "table", "mbox"]
 # A record as JSON, as a table's row or as a mail's fields, or a fault; and the line on which it starts.
@@ -92,13 +92,13 @@ def _recognise(head: bytes, layout: Layout, *, is_all: bool) -> Format | None:
         if index == 0 and MESSAGE_START.match(line):
             return "mbox"
         may_be_table = following and not following[0].startswith(b"{")
-        for _, cells in header_readings(line):
+        for _, cells in header_candidates(line):
             if layout.is_header(cells) or (may_be_table and len(cells) > 1 and known_names(cells) & set(USUAL_NAMES)):
                 return "table"
     if not is_all and len(whole) < HEADER_WITHIN_LINES:
         return None
     # A table with unknown columns gets one message that lists them, not one about JSON for every row.
-    widths = [len(next(header_readings(line))[1]) for line in whole]
+    widths = [len(next(header_candidates(line))[1]) for line in whole]
     return "table" if len(widths) > 1 and min(widths[:2]) > 1 and not whole[0].startswith(b"[") else "JSON Lines"
 
 

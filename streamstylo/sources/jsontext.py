@@ -9,7 +9,7 @@ import msgspec
 
 from streamstylo.errors import BadRecord
 
-MAX_DEPTH = 100
+MAX_DEPTH = 100  # far beyond any platform's records, and far below Python's recursion limit
 NOT_UTF8 = "not valid UTF-8; save it as UTF-8"
 
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)

@@ -18,8 +18,8 @@ from streamstylo.sources.jsontext import too_large
 from streamstylo.sources.markup import link_targets
 
 MESSAGE_START = re.compile(rb"From \S.{0,200}\d\d:\d\d.{0,40}$")
-MAX_HEADER_CHARS = 2000
-MAX_LINES = 100_000
+MAX_HEADER_CHARS = 2000  # about twice the longest line that RFC 5322 allows
+MAX_LINES = 100_000  # of a message, which bounds the parser's time
 MAX_CONTAINERS = 40  # the parser's work is the lines times the depth
 
 _HEADERS = ("from", "subject", "message-id", "date", "list-id")
@@ -118,7 +118,7 @@ def _bodies(message: Message) -> tuple[str, str]:
 
 
 def _body_text(payload: bytes, charset: str) -> str:
-    # Spam names made-up charsets, and must still be read. Punycode is none, and takes quadratic time.
+    # Spam names made-up charsets, and must still be read. Punycode is no real charset, and takes quadratic time.
     with suppress(LookupError, ValueError):
         if codecs.lookup(charset).name not in ("punycode", "idna"):
             return _encodable(payload.decode(charset, "replace"))

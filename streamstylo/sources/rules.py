@@ -11,8 +11,8 @@ from streamstylo.sources.values import as_name, as_text
 Record = dict[str, Any]
 Markup = Callable[[str], tuple[str, list[str]]]  # text -> ordinary text, and the link targets it hid
 
-MAX_ENVELOPE_DEPTH = 60
-MAX_INNER_RECORDS = 20_000
+MAX_ENVELOPE_DEPTH = 60  # replies nest as envelopes; the limit keeps clear of Python's recursion limit
+MAX_INNER_RECORDS = 20_000  # bounds the events, and so the time, that one record can bring
 INNER_SLICE = f":{MAX_INNER_RECORDS + 1}"  # enough of a list to see that it is too long
 FOLDER_KEY = "_folder"  # given to each record of an export: the name of the folder that its file lies in
 

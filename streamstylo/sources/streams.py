@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 
 from streamstylo.errors import BadRecord
 
-CHUNK_BYTES = 256 * 1024
+CHUNK_BYTES = 256 * 1024  # large enough that the work for each read is slight, and small beside a process's memory
 ASIDES = (b"```", b"//")  # lines that come along when data is copied from a chat or a page
 
 _OTHER_FORMATS = {

@@ -10,22 +10,22 @@ from streamstylo.sources.columns import known_names, list_keys, tidy
 from streamstylo.sources.jsontext import NOT_UTF8, too_large
 from streamstylo.sources.times import from_spreadsheet
 
-HEADER_WITHIN_LINES = 50
-MAX_HEADER_BYTES = 20_000
+HEADER_WITHIN_LINES = 50  # exports and spreadsheets put titles and notes above the header
+MAX_HEADER_BYTES = 20_000  # a longer line is data, and is not split under every separator
 
 HeaderTest = Callable[[list[str]], bool]
-Row = dict[str, str | float]
+TableRow = dict[str, str | float]
 
 _SEPARATORS = ",\t;|"
 _STRAY_QUOTE = 'a quote is not closed, or text follows it; put the whole cell in quotes and double any " in it'
 _ROUNDED = re.compile(r"-?\d[.,]\d+E\+\d\d")
 
 
-def header_readings(line: bytes) -> Iterator[tuple[str, list[str]]]:
-    """The line's cells under each separator, the reading with the most cells first."""
+def header_candidates(line: bytes) -> Iterator[tuple[str, list[str]]]:
+    """The line's cells under each separator, the split with the most cells first."""
     text = line.decode(errors="replace") if len(line) <= MAX_HEADER_BYTES else ""
-    readings = [(mark, next(csv.reader([text], delimiter=mark, skipinitialspace=True))) for mark in _SEPARATORS]
-    for separator, cells in sorted(readings, key=lambda reading: -len(reading[1])):
+    candidates = [(mark, next(csv.reader([text], delimiter=mark, skipinitialspace=True))) for mark in _SEPARATORS]
+    for separator, cells in sorted(candidates, key=lambda candidate: -len(candidate[1])):
         yield separator, [cell.strip() for cell in cells]
 
 
@@ -77,7 +77,7 @@ class _Lines:
 
 def table_rows(
     groups: Iterator[list[bytes]], limit: int, is_header: HeaderTest, wanted: str
-) -> Iterator[tuple[int, Row | BadRecord] | None]:
+) -> Iterator[tuple[int, TableRow | BadRecord] | None]:
     """Each row under its column names, as written and tidied. None marks the end of what has arrived so far."""
     lines = _Lines(groups, limit)
     found = _find_header(lines, is_header, wanted)
@@ -126,7 +126,7 @@ def _cut_rows(
             if len(lines.row) == 1 or not all(map(is_unquoted_row, lines.row)):
                 yield number, cells
                 continue
-        # A stray quote has swallowed the rows below it. They get one more reading, which keeps the work linear.
+        # A stray quote has swallowed the rows below it. They are read again only once, which keeps the work linear.
         if number > reread_until:
             reread_until = lines.number - 1
             lines.put_back(keep=1)
@@ -142,12 +142,12 @@ def _cut_rows(
 def _find_header(lines: _Lines, is_header: HeaderTest, wanted: str) -> tuple[str, list[str]] | None:
     above: list[list[str]] = []
     while lines.number < HEADER_WITHIN_LINES and (line := lines.take()) is not None:
-        readings = list(header_readings(line))
-        for separator, cells in readings:
+        candidates = list(header_candidates(line))
+        for separator, cells in candidates:
             if is_header(cells):
                 return separator, cells
         if line.strip():
-            above.append([cell for cell in readings[0][1] if cell])
+            above.append([cell for cell in candidates[0][1] if cell])
     if not above and lines.number < HEADER_WITHIN_LINES:
         return None
     widest = max(above, key=len, default=[])
@@ -171,7 +171,7 @@ class _RowShaper:
         if repeated := {name for name in used if used.count(name) > 1}:
             raise BadRecord(f"the header has more than one column named {list_keys(sorted(repeated))}")
 
-    def shape(self, cells: list[str]) -> Row | None:
+    def shape(self, cells: list[str]) -> TableRow | None:
         whole = "".join(cells)
         if whole.strip() in ("", "```") or (self._header[0] in cells[0] and self._is_header_again(cells)):
             return None

@@ -7,7 +7,8 @@ from functools import lru_cache
 from streamstylo.errors import BadRecord
 from streamstylo.settings.source import DateOrder
 
-LATEST = datetime(9999, 12, 30, tzinfo=UTC).timestamp()
+# Just short of the last day that `datetime` holds, in any zone.
+MAX_TIME = datetime(9999, 12, 30, tzinfo=UTC).timestamp()
 
 _NO_TIME = {"", "-", "null", "none", "nan", "nat", "na", "n/a"}
 _COMPACT_DATE = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:[0-2]\d[0-5]\d[0-5]\d)?")
@@ -106,7 +107,7 @@ def from_spreadsheet(cell: str) -> float | None:
 
 
 def _parse_by_hour(text: str, day_first: bool) -> datetime:
-    """dateutil takes as long as reading ten posts, so the posts of one hour share its answer."""
+    """Cached by the hour, as one call to dateutil takes as long as reading ten posts."""
     if clock := _WITH_CLOCK.fullmatch(text):
         hour = _parse(f"{clock['hour']}:00:00{clock['rest']}", day_first)
         return hour + timedelta(seconds=60 * int(clock["minute"]) + int(clock["second"] or 0))
@@ -122,7 +123,7 @@ def _parse(text: str, day_first: bool) -> datetime:
 
 def _from_moment(moment: datetime) -> float | None:
     seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    return seconds if 0.0 <= seconds < LATEST else None
+    return seconds if 0.0 <= seconds < MAX_TIME else None
 
 
 def _from_number(number: float) -> float | None:

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from streamstylo.errors import BadRecord
 
-MAX_NAME_CHARS = 512
+MAX_NAME_CHARS = 512  # room for a URL as an id; names become keys in the state, so they are bounded
 
 _LANGUAGE = re.compile(r"\s*([a-z]{2})(?:[-_][\w-]*)?[\s.]*")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "1", "1.0"), True) | dict.fromkeys(("false", "no", "n", "0", "0.0"), False)

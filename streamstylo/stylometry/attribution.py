@@ -9,12 +9,12 @@ from scipy.special import expit
 
 from streamstylo.errors import UserError
 from streamstylo.stylometry.linear import LinearModel
-from streamstylo.stylometry.texts import MIN_WORDS, Problem, count_words, join_short, spread_over
+from streamstylo.stylometry.texts import MIN_WORDS, SHORT_WORDS, Problem, count_words, join_short, spread_over
 from streamstylo.stylometry.verification import Verifier
 
-PENALTY = 0.15
-MIN_CONFIDENCE = 0.3
-VERIFIED_TEXTS = 8
+PENALTY = 0.15  # ridge's alpha, on views of unit total variance; small, as an author may have only a few texts
+MIN_CONFIDENCE = 0.3  # under a half, as the author is usually on the user's list
+VERIFIED_TEXTS = 8  # of the nearest author, which bounds the time of each check
 # A logistic regression on `Attributor.evidence`, printed by `benchmarks/stylometry.py CORPORA confidence`.
 CONFIDENCE_WEIGHTS = (6.99, 0.66, 2.72)
 CONFIDENCE_BIAS = -2.41
@@ -40,7 +40,7 @@ class Attributor:
                 f"Attribution needs two or more known authors, and has {len(by_author)}. For one, use verify."
             )
         # A short post alone is too little to learn from.
-        joined = {author: join_short(written, 50) for author, written in by_author.items()}
+        joined = {author: join_short(written, SHORT_WORDS) for author, written in by_author.items()}
         labels = [(author,) for author, written in joined.items() for _ in written]
         self._model = LinearModel([text for written in joined.values() for text in written], labels, PENALTY, advance)
         self._known = {author: spread_over(each, VERIFIED_TEXTS) for author, each in joined.items()}
@@ -48,8 +48,10 @@ class Attributor:
 
     def attribute(self, text: str, lang: str, min_confidence: float = MIN_CONFIDENCE) -> Attribution:
         nearest, evidence = self.evidence(text, lang)
-        odds = CONFIDENCE_BIAS + sum(weight * value for weight, value in zip(CONFIDENCE_WEIGHTS, evidence, strict=True))
-        confidence = round(float(expit(odds)), 4)
+        logit = CONFIDENCE_BIAS + sum(
+            weight * value for weight, value in zip(CONFIDENCE_WEIGHTS, evidence, strict=True)
+        )
+        confidence = round(float(expit(logit)), 4)
         return Attribution(nearest if confidence >= min_confidence else None, nearest, confidence)
 
     def evidence(self, text: str, lang: str) -> tuple[str, tuple[float, float, float]]:

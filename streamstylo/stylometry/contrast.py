@@ -15,10 +15,10 @@ READABLE = (
 )
 # These describe how a file was saved or where a passage was cut.
 ACCIDENTAL = ("habit.line_break", "habit.ends_", "habit.small_start")
-PASSAGE_WORDS = 250
-MAX_PASSAGES = 60
-DIFFERENT, ALIKE = 3.0, 1.0  # in standard errors
-MIN_USES = 3
+PASSAGE_WORDS = 250  # about a page: long enough for common habits to show in each
+MAX_PASSAGES = 60  # of each side, which bounds the time that a book takes
+DIFFERENT, ALIKE = 3.0, 1.0  # in standard errors; 3 is strict, as hundreds of features are compared
+MIN_USES = 3  # two sides that hardly use a word do not agree on it
 
 
 class Contrast(NamedTuple):

@@ -15,15 +15,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamstylo.stylometry.views import Hashes, Views, count_in, distinct, hashed_ngrams, most_widespread, unit_rows
+from streamstylo.stylometry.views import (
+    KEPT_WORDS,
+    Hashes,
+    Views,
+    count_in,
+    distinct,
+    hashed_ngrams,
+    most_widespread,
+    unit_rows,
+)
 
 Matrix = NDArray[np.float32]
 
-KEPT_WORDS = 300
-COHORT = 50
+COHORT_SIZE = 50  # the nearest impostors: enough for a steady mean and spread, few enough to share the topic
+# N-grams in each view; they set the size of the shipped model.
 VIEW_SIZES = {"frame": 2000, "words": 300, "characters": 1200, "shape": 200}
-# Above this cosine, a text is one of the impostors.
-SAME_TEXT = 0.9
+# Above this cosine, a text is taken to be one of the impostors' own.
+SAME_TEXT_COSINE = 0.9
 
 
 def _grams(text: Views, view: str, kept_words: Hashes) -> Hashes:
@@ -82,8 +91,8 @@ class Impostors:
         """Signals that rise with shared authorship, and signals of how well the impostors suit these texts."""
         texts = [*known, unknown]
         weights = np.array([text.weight for text in known], np.float32)
-        # An author is no impostor of themselves.
-        recognised = np.max([text.nearness["frame"] for text in texts], axis=0) > SAME_TEXT
+        # If a text is among the impostors, all of its author's texts are left out.
+        recognised = np.max([text.nearness["frame"] for text in texts], axis=0) > SAME_TEXT_COSINE
         others = ~np.isin(self.authors, self.authors[recognised])
         rows = np.flatnonzero(others if allowed is None else others & allowed)
         signals: dict[str, float] = {}
@@ -91,7 +100,7 @@ class Impostors:
             points = np.array([text.points[view] for text in texts])
             to_known = np.average([text.nearness[view][rows] for text in known], axis=0, weights=weights)
             to_unknown = unknown.nearness[view][rows]
-            cohorts = [space.points[rows[np.argsort(-near)[:COHORT]]] for near in (to_known, to_unknown)]
+            cohorts = [space.points[rows[np.argsort(-near)[:COHORT_SIZE]]] for near in (to_known, to_unknown)]
             found = _compare_view(points, weights, cohorts)
             found["fit"] = np.sort(to_known)[-10:].mean() + np.sort(to_unknown)[-10:].mean()
             signals |= {f"{view}.{name}": float(value) for name, value in found.items()}

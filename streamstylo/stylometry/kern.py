@@ -20,9 +20,9 @@ from streamstylo.features.layout import sizes
 from streamstylo.stylometry.verification import Answer
 from streamstylo.text.document import Document
 
-RATIO = 0.35
-SMOOTHING = 0.5
-SAME_P, ABOUT_SAME_P = 0.5, 0.05
+RATIO = 0.35  # the poster's threshold on the share of true meta-features
+SMOOTHING = 0.5  # the Jeffreys prior
+SAME_P, ABOUT_SAME_P = 0.5, 0.05  # a close match, and the usual level of significance
 SPACES = (
     *("line.", "sentence.", "paragraph.", "size.", "document.stop_words"),
     *("richness.", "characters."),

@@ -1,21 +1,20 @@
-"""The linear classifier behind `attribute` and `profile`: ridge regression over five views of n-grams."""
+"""The linear classifier behind `attribute` and `profile`: kernel ridge regression over five views of n-grams."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.linalg import solve
 from scipy.sparse import csc_array, csr_array, hstack
+from sklearn.kernel_ridge import KernelRidge
 
 from streamstylo.errors import UserError
-from streamstylo.stylometry.views import Hashes, Views, distinct, hashed_ngrams, most_widespread
+from streamstylo.stylometry.views import KEPT_WORDS, Hashes, Views, distinct, hashed_ngrams, most_widespread
 
-KEPT_WORDS = 300
-NGRAMS_A_VIEW = 12_000
+NGRAMS_PER_VIEW = 12_000  # the most widespread; each costs a weight for every label
 # Solving takes time in the cube of the number of texts, so beyond this many, texts of one label are joined.
 MAX_TEXTS = 5000
-MAX_LABELS = 2000
-BLOCK_COLUMNS = 2000
+MAX_LABELS = 2000  # well under MAX_TEXTS, as joining must leave each label a text or two
+BLOCK_COLUMNS = 2000  # made dense at a time: 40 MB at MAX_TEXTS
 COMMON_SHARE = 0.04  # of the texts; a rarer n-gram is quicker to multiply as a sparse column
 
 
@@ -39,7 +38,7 @@ class LinearModel:
             grams.append(self._grams(views.pop()))
             advance(0.6 / len(texts))
         self._vocabularies = [
-            most_widespread([hashes for hashes, _ in view], NGRAMS_A_VIEW, min_texts)
+            most_widespread([hashes for hashes, _ in view], NGRAMS_PER_VIEW, min_texts)
             for view in zip(*grams, strict=True)
         ]
         blocks = self._blocks(grams)
@@ -57,10 +56,11 @@ class LinearModel:
         for labelling in zip(*labels, strict=True):
             rows = np.array([row for row, label in enumerate(labelling) if label is not None])
             classes, index, sizes = np.unique([labelling[row] for row in rows], return_inverse=True, return_counts=True)
-            system = kernel[np.ix_(rows, rows)] + np.float32(1)  # the constant is the intercept
+            gram = kernel[np.ix_(rows, rows)] + np.float32(1)  # the constant is the intercept
             # A label with many texts must not outweigh one with few.
-            system[np.diag_indices(len(rows))] += penalty * sizes[index] / sizes.mean()
-            dual = solve(system, np.eye(len(classes), dtype=np.float32)[index], assume_a="pos", overwrite_a=True)
+            balance = (sizes.mean() / sizes[index]).astype(np.float32)
+            targets = np.eye(len(classes), dtype=np.float32)[index]
+            dual = KernelRidge(penalty, kernel="precomputed").fit(gram, targets, balance).dual_coef_
             self.classes.append(classes.tolist())
             weights = matrix[rows].T @ dual - np.outer(self._mean, dual.sum(axis=0))
             self._weights.append((weights, dual.sum(axis=0) - self._mean @ weights))
@@ -89,7 +89,10 @@ class LinearModel:
 
 
 def _centred_products(matrix: csc_array) -> np.ndarray:
-    """The dot product of every two rows, after the mean row is taken from each."""
+    """The dot product of every two rows, after the mean row is taken from each.
+
+    scikit-learn's linear kernel multiplies every column as a sparse one, which takes several times as long.
+    """
     is_common = np.diff(matrix.indptr) > COMMON_SHARE * matrix.shape[0]
     rare, common = matrix[:, ~is_common], np.flatnonzero(is_common)
     products = (rare @ rare.T).toarray()

@@ -6,8 +6,8 @@ import numpy as np
 
 from streamstylo.stylometry.views import Hashes, Views, hashed_ngrams, unit_rows
 
-BUCKETS = 8192
-MAX_PASSAGES = 8
+BUCKETS = 8192  # several times the n-grams of the longest passage, so few collide
+MAX_PASSAGES = 8  # of each side, which bounds the pairs to compare
 # A view's n-gram sizes and its longest passage.
 VIEWS = {"characters": ((3,), 2500), "words": ((1,), 500), "shape": ((1, 3, 5), 1000)}
 

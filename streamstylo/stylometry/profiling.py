@@ -1,7 +1,6 @@
 """Learns the user's own labels, such as age or region, with a chain of classifiers (Kern 2013).
 
-No such model is shipped, and the stream never uses this module. scikit-learn takes a second to import and the
-default method needs none of it, so it is imported where it is used.
+No such model is shipped, and the stream never uses this module.
 """
 
 import logging
@@ -10,6 +9,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import RidgeClassifier
 
 from streamstylo.errors import UserError
 from streamstylo.features.counting import ngrams
@@ -19,9 +21,9 @@ from streamstylo.text.document import Document
 
 log = logging.getLogger(__name__)
 
-NEIGHBOURS = 3
+NEIGHBOURS = 3  # as in the poster
 PENALTY = 1.0  # from 1,000 training texts on; cross-validation prefers less for fewer
-BATCH = 256
+BATCH_SIZE = 256  # queries at a time, which bounds the dense table of their scores
 
 Labels = tuple[str | None, ...]
 # Gives documents their grammar errors ("languagetool") or their parse ("spacy").
@@ -57,16 +59,14 @@ def nearest_neighbours(train: Any, members: np.ndarray, queries: Any) -> np.ndar
     """Each group's summed cosine among the three nearest training texts, with TF-IDF weights."""
     train, queries = _tf_idf(train, queries)
     columns, scores = train.T.tocsr(), []
-    for start in range(0, queries.shape[0], BATCH):
-        cosines = (queries[start : start + BATCH] @ columns).toarray()
+    for start in range(0, queries.shape[0], BATCH_SIZE):
+        cosines = (queries[start : start + BATCH_SIZE] @ columns).toarray()
         nearest = np.argsort(-cosines, axis=1, kind="stable")[:, :NEIGHBOURS]
         scores.append((np.take_along_axis(cosines, nearest, axis=1)[..., None] * members[nearest]).sum(axis=1))
     return np.vstack(scores)
 
 
 def ridge(train: Any, members: np.ndarray, queries: Any) -> np.ndarray:
-    from sklearn.linear_model import RidgeClassifier
-
     train, queries = _tf_idf(train, queries)
     model = RidgeClassifier(alpha=PENALTY, class_weight="balanced")
     scores = model.fit(train, members.argmax(axis=1)).decision_function(queries)
@@ -75,8 +75,6 @@ def ridge(train: Any, members: np.ndarray, queries: Any) -> np.ndarray:
 
 
 def _tf_idf(train: Any, queries: Any) -> tuple[Any, Any]:
-    from sklearn.feature_extraction.text import TfidfTransformer
-
     weighting = TfidfTransformer(sublinear_tf=True).fit(train)
     return weighting.transform(train), weighting.transform(queries)
 
@@ -147,7 +145,9 @@ def _linear_scores(
     train: Sequence[Document], labels: Sequence[Labels], queries: Sequence[Document], advance: Callable[[float], None]
 ) -> Iterator[tuple[list[str], np.ndarray]]:
     model = LinearModel([doc.text for doc in train], labels, PENALTY * min(1, len(train) / 1000), advance)
-    batches = [model.scores([doc.text for doc in queries[at : at + BATCH]]) for at in range(0, len(queries), BATCH)]
+    batches = [
+        model.scores([doc.text for doc in queries[at : at + BATCH_SIZE]]) for at in range(0, len(queries), BATCH_SIZE)
+    ]
     return zip(model.classes, map(np.vstack, zip(*batches, strict=True)), strict=True)
 
 
@@ -160,8 +160,6 @@ def _space_scores(
     *,
     alone: bool,
 ) -> Iterator[tuple[list[str], np.ndarray]]:
-    from sklearn.feature_extraction import DictVectorizer
-
     space = SPACES[step.space or ""]
     if space.needs:
         train = annotate(train, space.needs)

@@ -11,10 +11,11 @@ import pycld2
 from streamstylo.errors import BadRecord
 from streamstylo.text.cleaning import clean
 from streamstylo.text.document import WORD
-from streamstylo.text.language import UNKNOWN, identify
+from streamstylo.text.language import SAMPLE_CHARS, UNKNOWN, identify
 
-MIN_WORDS = 20
-MAX_CHARACTERS = 5_000_000
+MIN_WORDS = 20  # about a sentence; with less, two passages of a text cannot be compared
+SHORT_WORDS = 50  # shorter texts are joined where they can be, and otherwise have a calibration of their own
+MAX_CHARACTERS = 5_000_000  # more than a long novel, so a larger file is most likely a mistake
 _CODES = {name.lower(): code for name, code in pycld2.LANGUAGES} | {code: code for _, code in pycld2.LANGUAGES}
 _CODES |= {code: code for code in ("he", "jv", "nb")}
 # In a post these open code or a signature, which cleaning drops. In a document they are mostly a break between
@@ -46,7 +47,11 @@ def language_of(texts: Iterable[str], stated: object = None) -> str:
     """The stated language, as a code ("en", "en-GB") or an English name; failing that, what most passages are in."""
     if code := language_code(stated):
         return code
-    passages = (text[start : start + 300] for text in texts for start in range(0, len(text), len(text) // 5 + 300))
+    passages = (
+        text[start : start + SAMPLE_CHARS]
+        for text in texts
+        for start in range(0, len(text), len(text) // 5 + SAMPLE_CHARS)
+    )
     votes = Counter(lang for lang in map(identify, passages) if lang != UNKNOWN)
     return votes.most_common(1)[0][0] if votes else UNKNOWN
 
@@ -101,4 +106,4 @@ class Problem:
                 f"the known writing seems to be in {sides[0]!r} and {names[-1]} in {sides[1]!r}, and style cannot be "
                 "compared across languages; state the language if this is wrong"
             )
-        return cls(join_short(own, 50), unknown, sides[sides[0] == UNKNOWN])
+        return cls(join_short(own, SHORT_WORDS), unknown, sides[sides[0] == UNKNOWN])

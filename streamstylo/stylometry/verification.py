@@ -12,17 +12,18 @@ import numpy as np
 from streamstylo.errors import UserError
 from streamstylo.stylometry.impostors import Impostors, Location
 from streamstylo.stylometry.passages import compare_passages
-from streamstylo.stylometry.texts import Problem, count_words, join_short, spread_over
+from streamstylo.stylometry.texts import SHORT_WORDS, Problem, count_words, join_short, spread_over
 from streamstylo.stylometry.views import Views
 from streamstylo.text.document import TOKEN
+from streamstylo.versioned import read_versioned
 
 FORMAT = 1
+MANIFEST = "verification.json"
 SHIPPED = Path(__file__).parents[1] / "models" / "stylometry"
 # Nothing in the training problems supports more certainty than this.
-MAX_LOG_ODDS = 4.6
-PART_TOKENS = 2000
-MAX_PARTS = 10
-SHORT_WORDS = 50
+MAX_LOGIT = 4.6
+PART_TOKENS = 2000  # longer texts are cut, to stay near the lengths that the calibration was fitted on
+MAX_PARTS = 10  # of each side, which bounds the time that a book takes
 
 
 class Answer(NamedTuple):
@@ -38,20 +39,20 @@ class Term(msgspec.Struct, array_like=True):
     high: float
 
 
-class Calibration(msgspec.Struct):
+class SignalWeights(msgspec.Struct):
     """A logistic regression, fitted on equally many problems of each answer."""
 
     bias: float
     terms: dict[str, Term]
 
-    def log_odds(self, signals: dict[str, float]) -> float:
+    def logit(self, signals: dict[str, float]) -> float:
         return self.bias + sum(t.weight * min(max(signals[name], t.low), t.high) for name, t in self.terms.items())
 
 
-class Manifest(msgspec.Struct):
+class VerifierManifest(msgspec.Struct):
     format: int
     languages: list[str]
-    calibrations: dict[str, Calibration]
+    calibrations: dict[str, SignalWeights]
 
 
 class Verifier:
@@ -61,7 +62,9 @@ class Verifier:
     Answer(score=0.91, same=True)
     """
 
-    def __init__(self, manifest: Manifest, folder: Path = SHIPPED, impostors: dict[str, Impostors] | None = None):
+    def __init__(
+        self, manifest: VerifierManifest, folder: Path = SHIPPED, impostors: dict[str, Impostors] | None = None
+    ):
         self.manifest = manifest
         self._folder = folder
         self._impostors = impostors or {}
@@ -71,32 +74,26 @@ class Verifier:
 
     @classmethod
     def load(cls, folder: Path = SHIPPED) -> "Verifier":
-        try:
-            stored = (folder / "verification.json").read_bytes()
-            if (found := msgspec.json.decode(stored).get("format")) != FORMAT:
-                raise UserError(f"The verification model in {folder} has format {found}; this version reads {FORMAT}.")
-            return cls(msgspec.json.decode(stored, type=Manifest), folder)
-        except (OSError, msgspec.DecodeError) as error:
-            raise UserError(f"The verification model is missing or damaged: {error}") from None
+        return cls(read_versioned(folder / MANIFEST, VerifierManifest, FORMAT, "verification model"), folder)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "verification.json").write_bytes(msgspec.json.format(msgspec.json.encode(self.manifest), indent=0))
+        (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(self.manifest), indent=0))
         for lang in self.manifest.languages:
             self.impostors(lang).save(folder / f"impostors-{lang}.npz.xz")
 
     def verify(self, problem: Problem) -> Answer:
         if problem.unknown in problem.known:
             return Answer(1.0, True)
-        odds = fmean(map(self._log_odds, parts_of(problem)))
-        score = round(1 / (1 + exp(-MAX_LOG_ODDS * tanh(odds / MAX_LOG_ODDS))), 4)
+        logit = fmean(map(self._logit, parts_of(problem)))
+        score = round(1 / (1 + exp(-MAX_LOGIT * tanh(logit / MAX_LOGIT))), 4)
         return Answer(score, score > 0.5)
 
-    def _log_odds(self, problem: Problem) -> float:
+    def _logit(self, problem: Problem) -> float:
         signals = self.text_signals(problem)
         if problem.lang not in self.manifest.languages:
-            return self.manifest.calibrations["no impostors"].log_odds(signals)
-        return self.manifest.calibrations[case_of(problem)].log_odds(signals | self.impostor_signals(problem))
+            return self.manifest.calibrations["no impostors"].logit(signals)
+        return self.manifest.calibrations[case_of(problem)].logit(signals | self.impostor_signals(problem))
 
     def text_signals(self, problem: Problem) -> dict[str, float]:
         known, unknown = [self._views(text) for text in problem.known], self._views(problem.unknown)

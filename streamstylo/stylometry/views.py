@@ -1,4 +1,8 @@
-"""A text as hashed n-grams, in views that each catch another side of style."""
+"""A text as hashed n-grams, in views that each catch another side of style.
+
+Unlike `features.ngrams`, this keeps counts and 32-bit hashes, and needs no compiler. The shipped impostors are stored
+under these hashes, so a change to them needs a new verification model.
+"""
 
 import re
 import unicodedata
@@ -14,6 +18,8 @@ from streamstylo.text.folding import Table
 
 Hashes = NDArray[np.uint32]
 
+KEPT_WORDS = 300  # unmasked in a frame: about a language's function words
+GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # the multiplier of Fibonacci hashing
 _CASES = Table(lambda char: "A" if regex.match(r"\p{Lu}", char) else regex.sub(r"[\p{L}\p{M}]", "a", char))
 
 
@@ -55,7 +61,7 @@ def hashed_ngrams(units: Hashes, sizes: tuple[int, ...]) -> Hashes:
     running = np.zeros(len(units), np.uint64)
     found = [np.empty(0, np.uint32)]
     for size in range(1, min(max(sizes), len(units)) + 1):
-        running = (running[: len(units) - size + 1] + units[size - 1 :] + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        running = (running[: len(units) - size + 1] + units[size - 1 :] + np.uint64(1)) * GOLDEN_RATIO
         running ^= running >> np.uint64(29)
         if size in sizes:
             found.append(running.astype(np.uint32))

@@ -1,4 +1,4 @@
-"""The closer readings of a text: spaCy's parse and LanguageTool's errors."""
+"""The slow annotations of a text: spaCy's parse and LanguageTool's errors."""
 
 import time
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from streamstylo.text.parsing import Parser
 
 __all__ = ["Annotator", "Document", "GrammarError"]
 
-POST_CHARACTERS = 2_000
+POST_CHARACTERS = 2_000  # of a post in the stream, which bounds the time that one can take
 
 
 class Annotator:

@@ -13,6 +13,8 @@ import regex
 # Scripts written without spaces count each character as a word.
 WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|\p{L}[\p{L}\p{M}]*+(?:['’]\p{L}[\p{L}\p{M}]*+)*+")
 TOKEN = regex.compile(rf"{WORD.pattern}|\p{{N}}++|\S")
+MIN_COLLOCATION_BITS = 3  # pointwise mutual information; a pair eight times as common as chance is seldom an accident
+PIECE_CHARS = 10_000  # an annotator's memory and a request's time grow with the text
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 _SENTENCE_BREAK = regex.compile(r"(?<=[.!?…;。！？؟।][\"'”’»)]?)\s++(?!\p{Ll})|\n[^\S\n]*+\n\s*+")
 _MONTH = (
@@ -104,7 +106,7 @@ class Document:
         return {
             (first, second): count
             for (first, second), count in Counter(pairwise(self.words)).items()
-            if count > 1 and log2(count * total / (single[first] * single[second])) >= 3
+            if count > 1 and log2(count * total / (single[first] * single[second])) >= MIN_COLLOCATION_BITS
         }
 
 
@@ -112,7 +114,7 @@ def words_of(text: str) -> list[str]:
     return WORD.findall(text.lower().replace("’", "'"))
 
 
-def pieces(text: str, size: int = 10_000) -> Iterator[tuple[int, str]]:
+def pieces(text: str, size: int = PIECE_CHARS) -> Iterator[tuple[int, str]]:
     """Cut a long text, at a paragraph or sentence end where there is one, and give each piece with its offset."""
     start = 0
     while start < len(text):

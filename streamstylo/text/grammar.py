@@ -30,14 +30,14 @@ class Patience:
     """How long to wait for the server, in seconds."""
 
     first_use: float = 30  # a server loads each language when it is first asked for
-    check: float = 10
-    usual: float = 1  # a check may take this long for ever; time beyond it adds up, and `check` of it is too slow
-    first_retry: float = 2
+    check: float = 10  # the limit for one check, and for the overtime that checks add up
+    usual: float = 1  # a check's time beyond this is overtime, and a quicker check takes some off
+    first_retry: float = 2  # the pause doubles with each failure, up to `last_retry`
     last_retry: float = 60
 
 
 STREAM = Patience()
-DOCUMENTS = Patience(first_use=300, check=300, usual=300)
+DOCUMENTS = Patience(first_use=300, check=300, usual=300)  # no post is held up, and a person wants the whole answer
 
 
 class GrammarChecker:

@@ -4,7 +4,7 @@ import pycld2
 import regex
 
 UNKNOWN = "und"
-SAMPLE_CHARS = 300
+SAMPLE_CHARS = 300  # a few sentences tell the language, and more only take time
 REFUSED_BY_CLD = regex.compile(r"[\p{Cc}\p{Cs}\p{Cn}]")
 CURRENT_CODES = {"un": UNKNOWN, "iw": "he", "jw": "jv", "zh-Hant": "zh"}
 

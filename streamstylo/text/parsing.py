@@ -14,8 +14,8 @@ from streamstylo.text.spacy_models import MODELS, STREAM_LANGUAGES, fetch_model,
 
 log = logging.getLogger(__name__)
 
-FETCH_WAIT_SECONDS = 30
-RETRY_SECONDS = 600
+FETCH_WAIT_SECONDS = 30  # the stream waits this long for a model's first download, then goes on without it
+RETRY_SECONDS = 600  # a missing or damaged model is not looked for at every post
 # spaCy remembers every word it meets, so a pipeline is loaded afresh after this many new ones.
 MAX_NEW_STRINGS = 150_000
 # The tokenizer takes quadratic time on a run of marks or emoji, so every hundredth character of one becomes a space.

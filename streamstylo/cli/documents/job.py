@@ -12,14 +12,14 @@ from streamstylo.cli.terminal import on_terminal, plural, print_table, progress,
 from streamstylo.errors import BadRecord, UserError
 from streamstylo.settings import load_settings
 from streamstylo.sources.records import Rejected
-from streamstylo.stylometry.reading import Text, read_texts
+from streamstylo.stylometry.load import Text, read_texts
 from streamstylo.stylometry.texts import language_code
 from streamstylo.text.document import Document
 
 if TYPE_CHECKING:
     from streamstylo.text.annotation import Annotator
 
-BATCH = 8
+BATCH_SIZE = 8  # documents annotated between two updates of the progress bar
 
 
 class Job:
@@ -83,8 +83,8 @@ class Job:
         done: dict[int, Document] = {}
         with progress("Annotating", len(docs)) as advance:
             for lang, numbers in by_language.items():
-                for start in range(0, len(numbers), BATCH):
-                    batch = numbers[start : start + BATCH]
+                for start in range(0, len(numbers), BATCH_SIZE):
+                    batch = numbers[start : start + BATCH_SIZE]
                     annotated = self.annotate([docs[n].text for n in batch], lang, grammar=grammar, parse=parse)
                     done.update(zip(batch, annotated, strict=True))
                     advance(len(batch))

@@ -8,7 +8,7 @@ from streamstylo.cli.documents.job import Job
 from streamstylo.cli.terminal import on_terminal, print_table, write_json_lines
 from streamstylo.features.catalog import explain
 from streamstylo.features.space import FeatureSpace
-from streamstylo.stylometry.reading import is_one_text
+from streamstylo.stylometry.load import is_one_text
 
 
 def print_features(

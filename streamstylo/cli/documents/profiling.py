@@ -8,8 +8,8 @@ from streamstylo.cli.terminal import plural, progress
 from streamstylo.errors import UserError
 from streamstylo.sources.columns import list_keys, tidy
 from streamstylo.sources.records import Rejected
+from streamstylo.stylometry.load import Text
 from streamstylo.stylometry.profiling import parse_chain, profile
-from streamstylo.stylometry.reading import Text
 from streamstylo.stylometry.texts import MIN_WORDS
 from streamstylo.text.document import Document
 
@@ -30,8 +30,8 @@ def print_profiles(job: Job, train: Sequence[Path], files: Sequence[Path], colum
         else:
             job.reject(Rejected(text.place, f"no {' or '.join(names)} found"))
 
-    def annotate(docs: Sequence[Document], reading: str) -> list[Document]:
-        return job.annotate_all(docs, grammar=reading == "languagetool", parse=reading == "spacy")
+    def annotate(docs: Sequence[Document], annotator: str) -> list[Document]:
+        return job.annotate_all(docs, grammar=annotator == "languagetool", parse=annotator == "spacy")
 
     with progress(f"Learning from {plural(len(known), 'text')}", 1) as advance:
         choices = profile(chain, known, labels, [Document(t.text, t.lang) for t in questioned], annotate, advance)

@@ -8,9 +8,9 @@ from typing import Any
 from streamstylo.cli.documents.job import Job, print_records
 from streamstylo.cli.terminal import progress, say
 from streamstylo.errors import UserError
-from streamstylo.stylometry.reading import files_in, is_one_text, name_of, read_problems, read_text
-from streamstylo.stylometry.texts import Problem
-from streamstylo.stylometry.verification import SHORT_WORDS, Answer, Verifier, case_of
+from streamstylo.stylometry.load import files_in, is_one_text, name_of, read_problems, read_text
+from streamstylo.stylometry.texts import SHORT_WORDS, Problem
+from streamstylo.stylometry.verification import Answer, Verifier, case_of
 from streamstylo.text.document import Document
 
 
