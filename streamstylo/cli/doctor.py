@@ -84,7 +84,7 @@ def _spacy(settings: Settings) -> Iterator[Check]:
         yield Check("spacy", "ok", "Not used at depth fast.")
     elif (folder := find_model("en")) is None:
         yield Check("spacy", "note", f"The English model will be fetched at first use. To fetch it now: {mend}")
-    elif Annotator().annotate(["It works."], "en")[0].read:
+    elif Annotator().annotate(["It works."], "en")[0].annotated_by:
         yield Check("spacy", "ok", f"The English model is in {folder}.")
     else:
         yield Check("spacy", "fault", f"The English model does not load. Delete {folder}, then run: {mend}")

@@ -64,14 +64,14 @@ class SlowAnnotators:
             documents = self._annotator.annotate([reading.text.authored for reading in group], lang, grammar)
             for reading, document in zip(group, documents, strict=True):
                 reading.annotations = squash(extract(document))
-                reading.annotated_by += document.read
+                reading.annotated_by += document.annotated_by
 
     def annotate(self, reading: PostContext, texts: Sequence[str]) -> "list[Document]":
         """Documents for the reasons of an alert at this post; none at fast depth."""
         if self.depth == "fast":
             return []
         documents = self._annotator.annotate(texts, reading.lang)
-        reading.annotated_by += [name for name in documents[-1].read if name not in reading.annotated_by]
+        reading.annotated_by += [name for name in documents[-1].annotated_by if name not in reading.annotated_by]
         return documents
 
     def seconds(self) -> dict[str, float]:

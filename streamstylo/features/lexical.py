@@ -13,7 +13,7 @@ from streamstylo.features.counting import Features, rates
 from streamstylo.features.wordlists import SLANG, SMILEY, SWEAR_WORDS
 from streamstylo.text.document import Document
 
-LONGEST_WORD = 15  # longer words are rare, and share the curve's last point
+MAX_WORD_LENGTH = 15  # longer words are rare, and share the curve's last point
 # fmt: off
 SNOWBALL = {
     "ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek", "en": "english", "es": "spanish",
@@ -29,8 +29,8 @@ _PLAIN = str.maketrans("áéíóúàèëïöüäάέήίόύώϊϋΐΰς", "aeio
 
 def _explain_curve(prefix: str, unit: str) -> dict[str, str]:
     return {
-        **{f"{prefix}.{length}": f"share of {length}-letter {unit}" for length in range(1, LONGEST_WORD)},
-        f"{prefix}.{LONGEST_WORD}": f"share of {unit} with {LONGEST_WORD} letters or more",
+        **{f"{prefix}.{length}": f"share of {length}-letter {unit}" for length in range(1, MAX_WORD_LENGTH)},
+        f"{prefix}.{MAX_WORD_LENGTH}": f"share of {unit} with {MAX_WORD_LENGTH} letters or more",
         f"{prefix}.short": f"share of short {unit} (up to 3 letters)",
         f"{prefix}.middle": f"share of middle-sized {unit} (4 to 6 letters)",
         f"{prefix}.long": f"share of long {unit} (7 letters or more)",
@@ -52,8 +52,8 @@ def length_curve(prefix: str, words: Sequence[str]) -> Features:
     if not words:
         return {}
     lengths = [len(word) - word.count("'") for word in words]
-    counts = Counter(min(length, LONGEST_WORD) for length in lengths)
-    curve = [counts[length] / len(words) for length in range(1, LONGEST_WORD + 1)]
+    counts = Counter(min(length, MAX_WORD_LENGTH) for length in lengths)
+    curve = [counts[length] / len(words) for length in range(1, MAX_WORD_LENGTH + 1)]
     return {
         **{f"{prefix}.{length}": share for length, share in enumerate(curve, 1)},
         f"{prefix}.short": sum(curve[:3]),

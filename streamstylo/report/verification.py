@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from streamstylo.features.catalog import explain
-from streamstylo.features.lexical import LONGEST_WORD, length_curve
+from streamstylo.features.lexical import MAX_WORD_LENGTH, length_curve
 from streamstylo.stylometry.contrast import Contrast, contrasts
 from streamstylo.stylometry.kern import RATIO
 from streamstylo.stylometry.verification import Answer
@@ -65,7 +65,7 @@ def render_verification(
 
 def _chart(known: Sequence[Document], unknown: Document) -> dict[str, Any]:
     curves = [length_curve("", words) for words in ([word for doc in known for word in doc.words], unknown.words)]
-    percents = [[100 * curve[f".{length}"] for length in range(1, LONGEST_WORD + 1)] for curve in curves]
+    percents = [[100 * curve[f".{length}"] for length in range(1, MAX_WORD_LENGTH + 1)] for curve in curves]
     step = 5 if max(map(max, percents)) <= 40 else 20
     top = step * ceil(max(map(max, percents)) / step)
     return {"curves": percents, "top": top, "step": step, "means": [curve[".mean"] for curve in curves]}

@@ -163,7 +163,7 @@ def _space_scores(
     space = SPACES[step.space or ""]
     if space.needs:
         train = annotate(train, space.needs)
-        if not any(space.needs in doc.read for doc in train):
+        if not any(space.needs in doc.annotated_by for doc in train):
             lacking = "a spaCy model" if space.needs == "spacy" else "a LanguageTool server (STREAMSTYLO_LANGUAGETOOL)"
             if alone:
                 raise UserError(f"The method {step} needs {lacking} for the language of these texts.")

@@ -13,7 +13,7 @@ POST_CHARACTERS = 2_000  # of a post in the stream, which bounds the time that o
 
 
 class Annotator:
-    """Annotates with whatever is at hand; `Document.read` tells what that was. Nothing loads until first use.
+    """Annotates with whatever is at hand; `Document.annotated_by` names it. Nothing loads until first use.
 
     Parameters
     ----------
@@ -42,7 +42,7 @@ class Annotator:
             for doc in docs:
                 doc.errors = self._checker.check(doc.sample, lang)
                 if doc.errors is not None:
-                    doc.read.append("languagetool")
+                    doc.annotated_by.append("languagetool")
             self.seconds["languagetool"] += time.perf_counter() - started
         return docs
 

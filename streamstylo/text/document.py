@@ -66,7 +66,7 @@ class Document:
     text: str
     lang: str
     limit: int | None = None
-    read: list[str] = field(default_factory=list)
+    annotated_by: list[str] = field(default_factory=list)
     parse: list[list[Token]] = field(default_factory=list)  # by sentence
     entities: list[Span] = field(default_factory=list)
     errors: list[GrammarError] | None = None

@@ -46,7 +46,7 @@ class Parser:
             doc.parse.extend(_sentences(parsed, offset, sum(map(len, doc.parse))))
             doc.entities.extend(Span(e.label_, offset + e.start_char, offset + e.end_char) for e in parsed.ents)
         for doc in docs:
-            doc.read.append("spacy")
+            doc.annotated_by.append("spacy")
         if len(nlp.vocab.strings) > self._pipelines[lang][1] + MAX_NEW_STRINGS:
             del self._pipelines[lang]
 

@@ -85,7 +85,7 @@ def test_a_server_that_is_gone_costs_no_post_and_shows_no_password(caplog):
     with unreliable_server() as server:
         annotator = Annotator(server.url.replace("//", "//user:hunter2@"))
     [doc] = annotator.annotate([SECRET], "en", parse=False)
-    assert (doc.read, doc.errors, annotator.health()["languagetool"]) == ([], None, False)
+    assert (doc.annotated_by, doc.errors, annotator.health()["languagetool"]) == ([], None, False)
     assert "cannot be reached" in caplog.text
     assert "hunter2" not in caplog.text
 
@@ -142,7 +142,7 @@ def test_a_model_that_cannot_be_fetched_is_said_once(monkeypatch, tmp_path, capl
     monkeypatch.setattr(spacy_models, "find_spec", lambda name: None)
     annotator = Annotator()
     docs = [annotator.annotate(["Hello there"], "en")[0] for _ in range(3)]
-    assert [doc.read for doc in docs] == [[]] * 3
+    assert [doc.annotated_by for doc in docs] == [[]] * 3
     assert [token.text for token in docs[0].tokens] == ["Hello", "there"]
     assert caplog.text.count("en_core_web_sm is missing and could not be fetched (no network)") == 1
     assert annotator.health() == {"spacy": False, "languagetool": False}
@@ -160,7 +160,7 @@ def test_a_model_that_cannot_be_fetched_is_said_once(monkeypatch, tmp_path, capl
 def test_spacy_annotates_three_languages(parser, lang, text):
     [doc] = parser.annotate([text], lang)
     features = extract(doc)
-    assert doc.read == ["spacy"]
+    assert doc.annotated_by == ["spacy"]
     assert {"pos.DET NOUN VERB", "phrase.NP VP PP", "clause.main", "lemma_length.mean"} <= features.keys()
     assert all(explain(name) != name for name in features)
 
@@ -201,7 +201,7 @@ def test_languagetool_finds_errors_in_their_places(languagetool_url, lang, text,
     annotator = Annotator(languagetool_url, patient=True)
     [doc] = annotator.annotate([text], lang, parse=False)
     [error] = doc.errors
-    assert (doc.read, text[error.start : error.end]) == (["languagetool"], wrong)
+    assert (doc.annotated_by, text[error.start : error.end]) == (["languagetool"], wrong)
     assert "elef" not in error.message
     assert f"grammar.rule.{error.rule}" in extract(doc)
     assert annotator.seconds["languagetool"] > 0

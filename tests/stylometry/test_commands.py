@@ -108,7 +108,8 @@ def test_the_first_step_that_is_not_tied_answers():
     def annotate(docs, reading):
         rules = [[GrammarError(doc.text[-1], "", 0, 1, "")] for doc in docs]
         return [
-            Document(doc.text, "en", read=[reading], errors=errors) for doc, errors in zip(docs, rules, strict=True)
+            Document(doc.text, "en", annotated_by=[reading], errors=errors)
+            for doc, errors in zip(docs, rules, strict=True)
         ]
 
     train = [Document(text, "en") for text in ("a b c 1", "d e f 2")]

@@ -131,7 +131,7 @@ def test_bad_problems_are_named_and_the_rest_answered(run, save):
 
 
 def test_a_missing_or_newer_model_is_named(tmp_path):
-    with pytest.raises(UserError, match="Cannot read the verification model .* No such file"):
+    with pytest.raises(UserError, match=r"Cannot read the verification model .* No such file"):
         Verifier.load(tmp_path)
     shutil.copy(SHIPPED / "verification.json", tmp_path)
     with pytest.raises(UserError, match="model for 'en' is missing"):

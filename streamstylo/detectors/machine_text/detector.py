@@ -98,7 +98,7 @@ class MachineText(LearningDetector):
         lead = 0.0
         if logit > 0 and (rival := self._rival_languages.get(reading.lang)):
             lead = logit - post_logit(rival.fast, rival_margin, words)
-        pool = pool.plus(logit + correction, words, pool.read, lead + correction)
+        pool = pool.plus(logit + correction, words, pool.encoded, lead + correction)
         if may_encode:
             wanted = _worth_encoding(logit + correction, words, pool, alert_logit)
             if encoded := self._annotators.encode(reading, wanted=wanted):
@@ -176,5 +176,5 @@ class MachineText(LearningDetector):
 def _worth_encoding(logit: float, words: int, pool: Pool, threshold: float) -> bool:
     """Whether the encoder could change the outcome: for an account it has not read yet, or one near the threshold."""
     return words >= MIN_ENCODED_WORDS and (
-        pool.mean() > NEAR_THRESHOLD * threshold if pool.read else logit > MIN_ENCODED_LOGIT
+        pool.mean() > NEAR_THRESHOLD * threshold if pool.encoded else logit > MIN_ENCODED_LOGIT
     )

@@ -45,10 +45,10 @@ class Pool(Struct, array_like=True, gc=False):
     weight: float = 0.0
     posts: float = 0.0
     words: float = 0.0
-    read: bool = False  # whether the encoder has read one of the posts
+    encoded: bool = False  # whether the encoder has read one of the posts
     lead: float = 0.0  # how much better this kind of machine text fits than the other
 
-    def plus(self, logit: float, words: int, read: bool, lead: float = 0.0) -> "Pool":
+    def plus(self, logit: float, words: int, encoded: bool, lead: float = 0.0) -> "Pool":
         weight = words / FULL_WEIGHT_WORDS if words < FULL_WEIGHT_WORDS else 1.0
         kept = KEPT_PER_POST**weight
         logit = MIN_LOGIT if logit < MIN_LOGIT else MAX_LOGIT if logit > MAX_LOGIT else logit
@@ -57,7 +57,7 @@ class Pool(Struct, array_like=True, gc=False):
             self.weight * kept + weight,
             self.posts * kept + 1.0,
             self.words * kept + words,
-            read,
+            encoded,
             self.lead * kept + weight * lead,
         )
 

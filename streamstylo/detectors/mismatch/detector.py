@@ -12,7 +12,7 @@ from streamstylo.detectors.batch_fit import Lesson
 from streamstylo.detectors.learner import NO_BUCKETS, Learner, LearningDetector
 from streamstylo.detectors.mismatch import changes, profiles
 from streamstylo.detectors.mismatch.profiles import LOGIT, STYLE_Z, WORDS_Z
-from streamstylo.detectors.mismatch.tracking import FOUNDING_POSTS, Cohort, Comparison, Profile, Sample, Tracker
+from streamstylo.detectors.mismatch.tracking import FIRST_PROFILE_POSTS, Cohort, Comparison, Profile, Sample, Tracker
 from streamstylo.detectors.reasons import reason
 from streamstylo.results import Evidence, Finding, Label, Reason
 from streamstylo.text.cleaning import clean
@@ -88,7 +88,7 @@ class Mismatch(LearningDetector):
             self._tracker.follow(measure, comparison, profile, alarm=alarm, learn=self._learn)
             if self._learn and profile.posts >= profile.next_cohort_update:
                 cohort = reading.shared[reading.lang] = _copy(reading.shared.get(reading.lang, NO_COHORT))
-                self._tracker.cohort_slot(profile, cohort, slot)
+                self._tracker.update_cohort(profile, cohort, slot)
             if reading.text.words > GREETING_WORDS:
                 profile.words += reading.text.words
         return Assessment(finding, partial(self._explain, reading, finding, comparison, profile), signals)
@@ -138,16 +138,16 @@ class Mismatch(LearningDetector):
 
     def _create_profile(self, memory: MismatchState, reading: PostContext) -> Profile | None:
         """Start a profile in this language from the stored posts, so that accounts of a few posts cost little."""
-        if reading.earlier_posts < FOUNDING_POSTS or not self._learn or not reading.fresh:
+        if reading.earlier_posts < FIRST_PROFILE_POSTS or not self._learn or not reading.fresh:
             return None
         # Posts of no known language are this language's only while the account has no other.
         texts = _texts(reading, {reading.lang} if memory.profiles.keys() - {UNKNOWN} else {reading.lang, UNKNOWN})
-        if len(texts) < FOUNDING_POSTS:
+        if len(texts) < FIRST_PROFILE_POSTS:
             return None
         memory.profiles.pop(UNKNOWN, None)
         if len(memory.profiles) >= MAX_LANGUAGES:
             del memory.profiles[min(memory.profiles, key=lambda lang: memory.profiles[lang].posts)]
-        profile = memory.profiles[reading.lang] = self._tracker.found(self._tracker.samples(texts))
+        profile = memory.profiles[reading.lang] = self._tracker.create(self._tracker.samples(texts))
         profile.words = sum(words for text in texts if (words := len(text.split())) > GREETING_WORDS)
         memory.model = self.shared_version
         return profile
@@ -156,7 +156,7 @@ class Mismatch(LearningDetector):
         """Sketches mean the same under every bundle. Embeddings do not, so they are made anew from stored posts."""
         for lang, profile in list(memory.profiles.items()):
             texts = _texts(reading, {lang, UNKNOWN})[: -len(profile.waiting) or None]
-            if len(texts) >= FOUNDING_POSTS:
+            if len(texts) >= FIRST_PROFILE_POSTS:
                 self._tracker.renew_style(profile, self._tracker.samples(texts))
             else:
                 del memory.profiles[lang]
@@ -172,7 +172,7 @@ def _cohort_slot(account: str) -> int:
 
 
 def _copy(cohort: Cohort) -> Cohort:
-    return Cohort(cohort.sketches.copy(), cohort.cohort_slots.copy())
+    return Cohort(cohort.sketches.copy(), cohort.stats.copy())
 
 
 def _posts_since_change(comparison: Comparison) -> int:

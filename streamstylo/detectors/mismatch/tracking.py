@@ -10,7 +10,7 @@ from streamstylo.detectors.mismatch import profiles
 from streamstylo.detectors.mismatch.profiles import COHORT_SLOTS, DIMENSIONS, POST_STATS, SLOTS
 from streamstylo.features.ngrams import Array, hash_texts
 
-FOUNDING_POSTS = 4  # most accounts post only a few times, and are spared a profile's 6 kB
+FIRST_PROFILE_POSTS = 4  # most accounts post only a few times, and are spared a profile's 6 kB
 # A run counts in full from its fifth post; each waiting post costs a pass of the network.
 MIN_WAITING, MAX_WAITING = 4, 9
 POSTS_PER_COHORT_UPDATE = 6  # an update reads the whole cohort, which costs more than a comparison
@@ -45,12 +45,10 @@ class Cohort(Struct, array_like=True):
     """The profiles of recently active accounts of one language."""
 
     sketches: np.ndarray = field(default_factory=lambda: np.zeros((SLOTS, COHORT_SLOTS), np.int8))
-    cohort_slots: np.ndarray = field(
-        default_factory=lambda: np.zeros((COHORT_SLOTS, profiles.COHORT_STATS), np.float32)
-    )
+    stats: np.ndarray = field(default_factory=lambda: np.zeros((COHORT_SLOTS, profiles.COHORT_STATS), np.float32))
 
     def vacate(self, cohort_slot: int) -> None:
-        self.sketches[:, cohort_slot] = self.cohort_slots[cohort_slot] = 0
+        self.sketches[:, cohort_slot] = self.stats[cohort_slot] = 0
 
 
 class Tracker:
@@ -67,7 +65,7 @@ class Tracker:
             Sample(codes[start:end], style_embeddings[n]) for n, (start, end) in enumerate(pairwise(bounds.tolist()))
         ]
 
-    def found(self, samples: Sequence[Sample]) -> Profile:
+    def create(self, samples: Sequence[Sample]) -> Profile:
         profile = Profile(posts=len(samples))
         for sample in samples:
             post = np.zeros(POST_STATS, np.float32)
@@ -77,14 +75,14 @@ class Tracker:
 
     def renew_style(self, profile: Profile, samples: Sequence[Sample]) -> None:
         """Replace all that came from another projection. The waiting posts are left out."""
-        renewed = self.found(samples).stats
+        renewed = self.create(samples).stats
         for part in (slice(DIMENSIONS), profiles.STYLE_WEIGHT):
             profile.stats[part] = renewed[part] * profile.stats[profiles.POSTS] / renewed[profiles.POSTS]
         self.clear(profile, keep=False)
 
     def compare(self, sample: Sample, profile: Profile, cohort: Cohort, cohort_slot: int) -> Comparison:
         own = profile.sketch, profile.stats, profile.codes, profile.waiting
-        others = cohort.sketches, cohort.cohort_slots, cohort_slot
+        others = cohort.sketches, cohort.stats, cohort_slot
         return Comparison(*profiles.compare((sample.codes, sample.style_embedding), own, others, self.network))
 
     def follow(self, sample: Sample, comparison: Comparison, profile: Profile, *, alarm: bool, learn: bool) -> None:
@@ -97,10 +95,10 @@ class Tracker:
         if profile.alarmed and not alarm and comparison.margin < OWNER_IS_BACK_MARGIN:
             self.clear(profile, keep=False)
 
-    def cohort_slot(self, profile: Profile, cohort: Cohort, cohort_slot: int) -> None:
+    def update_cohort(self, profile: Profile, cohort: Cohort, cohort_slot: int) -> None:
         """Renew the account's copy in the cohort every few posts: less often as its profile grows and settles."""
         if profile.posts >= profile.next_cohort_update:
-            profiles.join_cohort(profile.sketch, profile.stats, (cohort.sketches, cohort.cohort_slots, cohort_slot))
+            profiles.join_cohort(profile.sketch, profile.stats, (cohort.sketches, cohort.stats, cohort_slot))
             profile.next_cohort_update = profile.posts + min(
                 POSTS_PER_COHORT_UPDATE + profile.posts // 8, profiles.FADE_POSTS // 4
             )

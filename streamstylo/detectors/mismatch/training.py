@@ -17,7 +17,7 @@ from streamstylo.detectors.mismatch.detector import MIN_POSTS
 from streamstylo.detectors.mismatch.profiles import COHORT_SLOTS, FEATURES
 from streamstylo.detectors.mismatch.projection import fit_projection, frequent_rows, tune_projection
 from streamstylo.detectors.mismatch.tracking import (
-    FOUNDING_POSTS,
+    FIRST_PROFILE_POSTS,
     MAX_WAITING,
     MIN_WAITING,
     Cohort,
@@ -175,13 +175,13 @@ def _replay(tracker: Tracker, platforms: Iterable[list[Author]], rng: Random, sp
             number, joined = number + 1, rng.randrange(spread)
             stream += [(joined + n, number, stolen, *post) for n, post in enumerate(posts)]
         stream.sort(key=lambda post: post[:2])
-        founding: dict[int, list[Sample]] = defaultdict(list)
+        first_posts: dict[int, list[Sample]] = defaultdict(list)
         known: dict[int, Profile] = {}
         for _, timeline, stolen, sample, intruded in stream:
             if timeline not in known:
-                founding[timeline].append(sample)
-                if len(founding[timeline]) == FOUNDING_POSTS:
-                    known[timeline] = tracker.found(founding[timeline])
+                first_posts[timeline].append(sample)
+                if len(first_posts[timeline]) == FIRST_PROFILE_POSTS:
+                    known[timeline] = tracker.create(first_posts[timeline])
                 continue
             # Scattered over the slots as hashed account names are, so that accounts share some.
             profile, cohort_slot = known[timeline], timeline * 2654435761 % 1021 % COHORT_SLOTS
@@ -190,7 +190,7 @@ def _replay(tracker: Tracker, platforms: Iterable[list[Author]], rng: Random, sp
                 features.append(comparison.features[-intruded:][:1] if intruded else comparison.features)
                 rows.append((comparison.margin, intruded, timeline, stolen))
             tracker.follow(sample, comparison, profile, alarm=False, learn=True)
-            tracker.cohort_slot(profile, cohort, cohort_slot)
+            tracker.update_cohort(profile, cohort, cohort_slot)
     return Replay(features, *map(np.array, zip(*rows, strict=True)))
 
 
