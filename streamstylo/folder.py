@@ -60,7 +60,9 @@ class StateFolder:
                 return
             if self.store.unsaved:  # an interrupted batch, whose alerts may not have been printed
                 self.store.roll_back()
-            else:
+            elif self._snapshot_due:  # the engine has taken events
+                while self.engine.expire(self.store, at_once=True):
+                    self.checkpoint(Outcome(expired=1))
                 self.store.commit({SNAPSHOT: self.engine.shared.snapshot()}, {})
             self.store.checkpoint(cache_bytes=0)
             # Posts that newer ones pushed out leave the files daily, and text that was removed on purpose at once.

@@ -139,6 +139,9 @@ class Detector:
         """What a later label needs in order to teach without the text. It comes back as that label's `hashes`."""
         return b""
 
+    def validate(self, label: Label) -> None:
+        """Raise ValueError unless an imported label's `hashes` are such as `hash_text` gives."""
+
     def apply_label(self, memory: Any, label: Label, number: int, posts: int) -> None:
         """Let a label change what is remembered of the account. It is on post `number`, from 0, of `posts`."""
         self.heed(memory, bool(label.label))

@@ -12,6 +12,7 @@ from streamstylo.features.ngrams import BUCKETS, Array
 
 EPOCHS = 3  # each takes about a tenth of a second for 100,000 labels
 SATISFIED = 0.95  # a margin this near to 1 is not worth an update
+EASY = 1.15  # a lesson with such a margin is not looked at again, which spares most of the later epochs
 
 
 class Lesson(Struct, gc=False):
@@ -62,8 +63,10 @@ def _descend(
     """Dual coordinate descent on the hinge loss (Hsieh et al., 2008), starting from each lesson's shipped margin."""
     buckets, bounds, idf, gain, weights = hashed
     columns, named_bounds, values, named_weights = named
-    duals = np.zeros(len(signs))
+    duals, is_easy = np.zeros(len(signs)), np.zeros(len(signs), np.bool_)
     for n in order:
+        if is_easy[n]:
+            continue
         row, others = buckets[bounds[n] : bounds[n + 1]], range(named_bounds[n], named_bounds[n + 1])
         total, square = np.float32(0), np.float32(1e-6)
         for bucket in row:
@@ -74,6 +77,7 @@ def _descend(
             margin += values[k] * named_weights[columns[k]]
             curvature += values[k] * values[k]
         if margin * signs[n] > SATISFIED and not duals[n]:
+            is_easy[n] = margin * signs[n] > EASY
             continue
         step = min(max_weight - duals[n], max(-duals[n], (1 - margin * signs[n]) / curvature))
         duals[n] += step

@@ -168,6 +168,18 @@ class LearningDetector(Detector):
         """What each label teaches, if anything."""
         raise NotImplementedError
 
+    def validate(self, label: Label) -> None:
+        for lesson in filter(None, self.lessons([label])):
+            buckets = np.asarray(lesson.buckets)
+            # The kernels check no bounds.
+            if (
+                buckets.dtype != np.uint32
+                or buckets.ndim != 1
+                or (buckets >= BUCKETS).any()
+                or not abs(lesson.margin) < 1e6
+            ):
+                raise ValueError("not a hashed text")
+
     def sync_models(self, dropped: int, labels: Sequence[Label]) -> None:
         kept = len(self._labels) - dropped
         # A surviving label is the same object, and its text need not be hashed again.

@@ -1,11 +1,12 @@
 """The accounts and their posts, as one step sees and changes them."""
 
+import time
 from collections.abc import Iterator
 
 from msgspec import Struct, field
 
 from streamstylo.detectors.base import StoredPost
-from streamstylo.engine.account import ACCOUNT, DECIDED, KEPT, MEMORY, RECENT, UNDO, Account, account_key
+from streamstylo.engine.account import ACCOUNT, DECIDED, FORGOTTEN, KEPT, MEMORY, RECENT, UNDO, Account, account_key
 from streamstylo.engine.clock import Clock
 from streamstylo.engine.ids import IdIndex, Seen
 from streamstylo.events import DAY, HOUR, Arrival, Post
@@ -13,7 +14,7 @@ from streamstylo.settings import Settings
 from streamstylo.store.transaction import Transaction
 
 TOTALS = b"T"
-SWEEP_ROWS = 200  # of each table in one step, so that expiry never holds up posts for long
+SWEEP_ROWS = 200  # of each table in a step, and one more for each event: expiry keeps up, but holds up no post for long
 SWEEP_SECONDS = HOUR
 DECIDED_SECONDS = 8 * DAY  # the topics keep no event for longer, so none can arrive later
 
@@ -22,6 +23,14 @@ class Totals(Struct, array_like=True):
     clock: Clock = field(default_factory=Clock)
     accounts: int = 0
     next_sweep: float = 0.0
+
+
+class Forgotten(Struct, array_like=True):
+    """What outlasts an idle account for as long again: its ids, so that an old export read anew counts for nothing."""
+
+    post_keys: bytes
+    key_rows: tuple[int, int]
+    since: float  # by the wall clock, as the events' clock may run through years in a minute
 
 
 class History(Struct, gc=False):
@@ -47,18 +56,21 @@ class Accounts:
         account = self.rows.get(ACCOUNT + key, Account)
         # Checked here too, so that verdicts do not depend on when the sweep runs.
         if account and self._is_older(account.last_seen, self._idle_seconds):
-            self.erase(account)
-            self.expired += 1
+            self._expire(account)
             return None
         return account
 
     def open(self, name: str) -> Account:
         """The account, or a new one that exists once it is saved."""
         key = account_key(name)
-        return self.find(key) or Account(name, key)
+        if account := self.find(key):
+            return account
+        old = self.rows.get(FORGOTTEN + key, Forgotten)
+        return Account(name, key, post_keys=old.post_keys, key_rows=old.key_rows) if old else Account(name, key)
 
     def save(self, account: Account) -> None:
         if self.rows.get(ACCOUNT + account.key, Account) is None:
+            self._take_forgotten(account.key)
             self.totals.accounts += 1
             self.rows.put(TOTALS, self.totals)
         if account.indexed_at is None and account.last_seen is not None:
@@ -108,8 +120,28 @@ class Accounts:
             if stored.kept_since is not None:
                 self.rows.index_expiry(key, stored.kept_since, present=False)
 
-    def erase(self, account: Account) -> None:
-        for number in self.ids.remove_all(account):
+    def erase(self, key: bytes) -> None:
+        if account := self.rows.get(ACCOUNT + key, Account):
+            self._remove(account, self.ids.remove_all(account))
+        elif old := self._take_forgotten(key):
+            self.ids.remove_all(Account("", key, post_keys=old.post_keys, key_rows=old.key_rows))
+
+    def _expire(self, account: Account) -> None:
+        self._remove(account, self.ids.detach_all(account))
+        self.expired += 1
+        if account.post_keys or account.key_rows[1]:
+            old = Forgotten(account.post_keys, account.key_rows, time.time())
+            self.rows.put(FORGOTTEN + account.key, old)
+            self.rows.index_expiry(FORGOTTEN + account.key, old.since)
+
+    def _take_forgotten(self, key: bytes) -> Forgotten | None:
+        if old := self.rows.get(FORGOTTEN + key, Forgotten):
+            self.rows.put(FORGOTTEN + key, None)
+            self.rows.index_expiry(FORGOTTEN + key, old.since, present=False)
+        return old
+
+    def _remove(self, account: Account, numbers: list[int]) -> None:
+        for number in numbers:
             self.drop_kept(account, number)
         for table, parts in (RECENT, account.recent_numbers()), (MEMORY, account.checkpoints), (UNDO, account.labelled):
             for part in parts:
@@ -120,25 +152,30 @@ class Accounts:
         self.totals.accounts -= 1
         self.rows.put(TOTALS, self.totals)
 
-    def sweep(self) -> None:
-        """Remove some of what has expired."""
-        now, rows = self.totals.clock.settled, self.rows
+    def sweep(self, events: int = 0) -> int:
+        """Remove some of what has expired, and return how many rows were due."""
+        now, rows, limit = self.totals.clock.settled, self.rows, SWEEP_ROWS + events
         if now is None or now < self.totals.next_sweep:
-            return
-        idle = rows.expired(ACCOUNT, now - self._idle_seconds, SWEEP_ROWS)
+            return 0
+        idle = rows.expired(ACCOUNT, now - self._idle_seconds, limit)
         for key in idle:
             if account := self.find(key[1:]):  # it has posted since
                 account.indexed_at = None
                 self.save(account)
-        kept = rows.expired(KEPT, now - self._kept_seconds, SWEEP_ROWS)
-        decided = rows.expired(DECIDED, now - DECIDED_SECONDS, SWEEP_ROWS)
+        forgotten = rows.expired(FORGOTTEN, time.time() - self._idle_seconds, limit)
+        for key in forgotten:
+            self.erase(key[1:])
+        kept = rows.expired(KEPT, now - self._kept_seconds, limit)
+        decided = rows.expired(DECIDED, now - DECIDED_SECONDS, limit)
         for key in kept + decided:
             rows.put(key, None)
         self.expired += len(kept)
-        if max(len(idle), len(kept), len(decided)) < SWEEP_ROWS:
+        due = list(map(len, (idle, forgotten, kept, decided)))
+        if max(due) < limit:
             self.totals.next_sweep = now + min(SWEEP_SECONDS, self._idle_seconds / 100)
             rows.put(TOTALS, self.totals)
+        return sum(due)
 
-    def _is_older(self, time: float | None, seconds: float) -> bool:
+    def _is_older(self, then: float | None, seconds: float) -> bool:
         settled = self.totals.clock.settled
-        return time is not None and settled is not None and time < settled - seconds
+        return then is not None and settled is not None and then < settled - seconds

@@ -5,7 +5,7 @@ from math import inf
 
 from msgspec.structs import asdict, replace
 
-from streamstylo.detectors.base import read_posts
+from streamstylo.detectors.base import Detector, read_posts
 from streamstylo.engine.account import DECIDED, Account, account_key, post_key
 from streamstylo.engine.accounts import History
 from streamstylo.engine.alerts import probe_alert
@@ -18,6 +18,7 @@ from streamstylo.events import Arrival, Delete, Erase, Feedback, Post, Probe
 from streamstylo.results import Cell, Label, Outcome
 
 AMBIGUOUS = "several accounts use this post id; name the account"
+SAME_MILLISECOND = 0.000_999  # Kafka's times cannot tell what came first within one, so an erasure takes it all
 # By whether the detector flagged the post, and whether it should have.
 CELLS: dict[tuple[bool, bool | None], Cell] = {
     (True, True): "true_positive",
@@ -39,6 +40,8 @@ def take_feedback(work: Workspace, event: Feedback, arrival: Arrival | None) -> 
     name = _sole_owner(work, event.post_id) if event.account is None else event.account
     if name is None and event.judged and event.label is not None:
         raise BadRecord("no known post has this id; name the account, so that erasing it also erases this label")
+    if event.judged and event.judged.hashes and (learner := work.models.running.get(event.detector)):
+        _require_readable(learner, Label(event.detector, "", event.post_id, True, **asdict(event.judged)))
     if name is not None and arrival and _is_overtaken(work, arrival.sent, name, event.post_id, event.detector):
         return "duplicate"
     account = None if name is None else work.accounts.find(account_key(name))
@@ -81,17 +84,19 @@ def delete_post(work: Workspace, event: Delete, arrival: Arrival | None) -> str:
 
 def erase_account(work: Workspace, event: Erase, arrival: Arrival | None) -> str:
     """What was sent after the erasure stays, even if it got here first."""
-    sent = inf if arrival is None or arrival.in_order else arrival.sent
+    sent = inf if arrival is None or arrival.in_order else arrival.sent + SAME_MILLISECOND
     if arrival:
         _is_overtaken(work, arrival.sent, event.account)
     labels = [label for label in work.labels_of(event.account) if (label.taken or 0) <= sent]
     for label in labels:
         work.add_label(Label(label.detector, label.account, label.post_id, None))
     account = work.accounts.find(account_key(event.account))
+    if account is None:
+        work.accounts.erase(account_key(event.account))  # its ids may have outlasted it
     if account is None or account.first_sent > sent:
         return "erased" if labels else "unmatched"
     later = [s for s in History(work.accounts.rows, account, account.recent_numbers()) if (s.sent or 0) > sent]
-    work.accounts.erase(account)
+    work.accounts.erase(account.key)
     work.outcome.erased.append(event.account)
     for name, detector in work.models.detectors.items():
         detector.forget(work.shared[name], event.account)
@@ -112,6 +117,13 @@ def _sole_owner(work: Workspace, post_id: str) -> str | None:
     if len(names) > 1 or None in names:
         raise BadRecord(AMBIGUOUS)
     return names[0] if names else None
+
+
+def _require_readable(detector: Detector, label: Label) -> None:
+    try:
+        detector.validate(label)
+    except (ValueError, LookupError):
+        raise BadRecord(f"the label's hashes are not those of the {detector.name} detector") from None
 
 
 def _is_overtaken(work: Workspace, sent: float, account: str, *subject: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from math import log
+from statistics import fmean
 from zlib import crc32
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ BLOCK, MIN_BLOCK = 150, 30  # votes between two tests; on a small platform every
 MAX_VOTES = 5  # of one account in a block, so that a noisy one is no drift
 MAX_BLOCKS = 40  # far enough back to show a slow creep
 SMALLEST_SCORE = 1e-6  # keeps a logit finite
+MIN_SHIFT = 1.0  # of a mean logit; less would change few verdicts
 CONFIDENCE = 1e-5  # ADWIN's delta; far below its default, as one account's votes are not independent
 
 
@@ -35,13 +37,14 @@ def vote(drifts: Shared, detector: str, account: str, score: float) -> bool:
         drifts[detector] = ScoreDrift(voters, block, drift.earlier)
         return False
     blocks = (*drift.earlier[-MAX_BLOCKS:], block)
-    drifted = len(blocks) > 1 and _has_drifted(blocks)
+    latest = fmean(block)
+    drifted = any(abs(fmean(other) - latest) >= MIN_SHIFT for other in blocks[:-1]) and _has_drifted(blocks)
     drifts[detector] = ScoreDrift(earlier=() if drifted else blocks)
     return drifted
 
 
 def _has_drifted(blocks: tuple[tuple[float, ...], ...]) -> bool:
-    from river.drift import ADWIN  # slow to import, and a short run never gets here
+    from river.drift import ADWIN  # slow to import, and a steady platform never gets here
 
     # A new one each time, since the step must leave nothing behind but plain data.
     test = ADWIN(delta=CONFIDENCE, clock=MIN_BLOCK, min_window_length=MIN_BLOCK)

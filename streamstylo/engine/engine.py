@@ -21,6 +21,7 @@ from streamstylo.store.packing import unpacker
 from streamstylo.store.transaction import Store
 from streamstylo.text.language import UNKNOWN
 
+STEP_EVENTS = 2000  # bounds what a step holds in memory, and what a failure makes it do again
 FAILED = Finding(None, "abstain", "failed")
 
 
@@ -46,7 +47,8 @@ class Engine:
             if are_posts:
                 self.labels.sync_models()
             end = start + len(list(run))
-            self._apply(events[start:end], times[start:end], state, outcome)
+            for part in (slice(first, min(end, first + STEP_EVENTS)) for first in range(start, end, STEP_EVENTS)):
+                self._apply(events[part], times[part], state, outcome)
             start = end
         return outcome
 
@@ -64,12 +66,15 @@ class Engine:
         work = Workspace(self._on(store), self.models)
         return {post_id: names for post_id in post_ids if (names := owners(work, post_id))}
 
-    def expire(self, store: Store, now: float) -> None:
-        """Let time pass for a store that gets no posts."""
+    def expire(self, store: Store, now: float = 0.0, *, at_once: bool = False) -> int:
+        """Let time pass without posts, and return how many rows were due. Call it again until none are."""
         work = Workspace(self._on(store), self.models)
-        work.accounts.totals.clock.settled = max(now, work.accounts.totals.clock.settled or 0)
-        work.accounts.sweep()
+        totals = work.accounts.totals
+        totals.clock.settled = max(now, totals.clock.settled or 0) or None
+        totals.next_sweep = 0 if at_once else totals.next_sweep
+        due = work.accounts.sweep()
         self._on(store).commit(work.delta())
+        return due
 
     def add_sightings(self, sightings: Iterable[tuple[str, Raw]]) -> None:
         """Take in what another worker has seen."""

@@ -7,6 +7,7 @@ from streamstylo.store.transaction import Store, Transaction
 
 KEY_BYTES = 8
 KEYS_PER_ROW = 16  # the rest are written with every post, 64 bytes on average
+DETACHED = -1  # the number of a post from before its account expired
 MAX_REVISIONS = 4  # an export seldom holds more of one post
 
 
@@ -43,7 +44,7 @@ class IdIndex:
         """Note an edit or, without a digest, a delete."""
         seen.digests = () if digest is None else tuple(dict.fromkeys((digest, *seen.digests)))[:MAX_REVISIONS]
         seen.edited_at = edited_at or seen.edited_at
-        self._rows.put(SEEN + key + (b"" if self.first(key) is seen else seen.account or b""), seen)
+        self._save(key, seen)
 
     def add(self, key: bytes, account: Account, seen: Seen) -> list[int]:
         """Return the numbers of the posts whose ids this pushes out of the account's window."""
@@ -65,6 +66,20 @@ class IdIndex:
         numbers = [number for row in range(*account.key_rows) for number in self._remove_row(account, row)]
         return numbers + self._remove(account, account.post_keys)
 
+    def detach_all(self, account: Account) -> list[int]:
+        """Keep the ids but not what they point to, and return the numbers that they had."""
+        rows = [self._rows.get(account.row(POST_KEYS, row), bytes) or b"" for row in range(*account.key_rows)]
+        numbers = []
+        for key in _split(b"".join([*rows, account.post_keys])):
+            if (seen := self.find(key, account)) and seen.number != DETACHED:
+                numbers.append(seen.number)
+                seen.number = DETACHED
+                self._save(key, seen)
+        return numbers
+
+    def _save(self, key: bytes, seen: Seen) -> None:
+        self._rows.put(SEEN + key + (b"" if self.first(key) is seen else seen.account or b""), seen)
+
     def _remove_row(self, account: Account, row: int) -> list[int]:
         keys = self._rows.get(account.row(POST_KEYS, row), bytes) or b""
         self._rows.put(account.row(POST_KEYS, row), None)
@@ -72,7 +87,7 @@ class IdIndex:
 
     def _remove(self, account: Account, keys: bytes) -> list[int]:
         numbers = []
-        for key in (keys[start : start + KEY_BYTES] for start in range(0, len(keys), KEY_BYTES)):
+        for key in _split(keys):
             first, seen = self.first(key), self.find(key, account)
             if first is None or seen is None:
                 continue
@@ -84,6 +99,10 @@ class IdIndex:
                 self._rows.put(SEEN + key + account.key, None)
             self._rows.put(SEEN + key, first if first.account or first.others else None)
         return numbers
+
+
+def _split(keys: bytes) -> list[bytes]:
+    return [keys[start : start + KEY_BYTES] for start in range(0, len(keys), KEY_BYTES)]
 
 
 def has_post(store: Store, name: str, post_id: str) -> bool:

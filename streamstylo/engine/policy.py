@@ -18,7 +18,7 @@ from streamstylo.settings.policy import DetectorSettings
 SURE_SCORE, MUCH_HIGHER = 0.9, 0.25
 OTHER_OVERLAP, COPY_OVERLAP = 0.2, 0.5  # shares of two texts' n-grams
 MAX_BREAKS = 2  # or a bot that varies its texts would alert on every post
-SKETCH_SIZE, SKETCH_GRAM, SKETCH_CHARS = 16, 4, 1000  # tells a rewording from another text, in 50 bytes
+SKETCH_SIZE, SKETCH_GRAM, SKETCH_CHARS = 16, 4, 400  # tells a rewording from another text, in 50 bytes
 
 
 class DailyCount(Struct, array_like=True, frozen=True):

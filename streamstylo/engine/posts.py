@@ -13,6 +13,7 @@ from streamstylo.engine import drift
 from streamstylo.engine.account import RECENT, Account, digest_of, key_of
 from streamstylo.engine.accounts import History
 from streamstylo.engine.alerts import alert_id, build_alert, explain, shown_text
+from streamstylo.engine.ids import DETACHED, Seen
 from streamstylo.engine.state import DAILY_COUNTS, DRIFT, LANGUAGES
 from streamstylo.engine.workspace import Workspace
 from streamstylo.events import Arrival, Post
@@ -91,12 +92,27 @@ class PostProcessor:
             identity, name, stored.post, stored.now, implication.score, grounds, model, implication.campaign
         )
 
+    def _recognise(
+        self, account: Account, key: bytes | None, digest: int, post: Post
+    ) -> tuple[bytes | None, Seen | None, str]:
+        """The key that is still to be indexed or revised, what the index has under it, and the post's status."""
+        seen = None if key is None else self._accounts.ids.find(key, account)
+        if key is None or seen is None:
+            return key, None, "scored"
+        status = seen.status_of(digest, post.edited_at)
+        if seen.number != DETACHED:
+            return key, seen, status
+        if status != "edited":
+            return key, seen, "duplicate"
+        seen.number = account.posts  # an edit of a post from before the account expired is new to it
+        self._accounts.ids.revise(key, seen, digest, post.edited_at)
+        return None, None, "scored"
+
     def _open(self, reading: PostContext, arrival: Arrival | None, row: int) -> ScoredPost:
-        """Tell a new post from an edit or a repeat, and give its reading what is known of the account."""
+        """Give a post's reading what is known of the account, and store the post."""
         accounts, post, text = self._accounts, reading.post, reading.text
-        account, key, digest = accounts.open(post.account), key_of(post), digest_of(post)
-        seen = None if key is None else accounts.ids.find(key, account)
-        status = seen.status_of(digest, post.edited_at) if seen else "scored"
+        account, digest = accounts.open(post.account), digest_of(post)
+        key, seen, status = self._recognise(account, key_of(post), digest, post)
         number, reading.fresh = seen.number if seen else account.posts, seen is None
         reading.now = arrival.clock if arrival else None
         reading.earlier_posts, reading.encoder_budget = account.posts, account.encoder_budget

@@ -41,7 +41,7 @@ def step(
                 status = "rejected"
                 work.outcome.rejections.append(Rejection(index, "BadRecord", str(error)))
             work.outcome.statuses.append(status)
-    work.accounts.sweep()
+    work.accounts.sweep(len(events))
     work.outcome.expired = work.accounts.expired
     for name, seconds in models.annotators.seconds().items():
         work.outcome.seconds[name] += seconds - before[name]

@@ -7,6 +7,7 @@ import signal
 import time
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 
@@ -32,7 +33,8 @@ from streamstylo.settings import Settings
 log = logging.getLogger(__name__)
 
 LEAVE_SECONDS = 10  # well within the 30 s that Kubernetes waits after SIGTERM
-SPACING = 9  # times as long as the models took to update, before they update again
+# The models rest this many times as long as they took to update, but /readyz must not lag for long.
+SPACING, MAX_REST_SECONDS = 9, 5
 
 
 def run_worker(settings: Settings) -> None:
@@ -66,6 +68,8 @@ class _Process:
         self._engine = Engine(settings, shared_log=True)
         health.metrics = Metrics(self._engine.detector_names, self._engine.model)
         self._tasks: list[asyncio.Task[None]] = []
+        for module in ("river.linear_model", "river.drift"):
+            import_module(module)  # now, or posts would wait for it at the first label
         gc.freeze()  # or each full collection would pause to walk all that the libraries made
 
     async def run(self) -> None:
@@ -128,7 +132,7 @@ class _Process:
         raise self._app.crash_reason or RuntimeError("Faust stopped")
 
     async def _keep_teaching(self) -> None:
-        """Bring the models up to date even when no posts come, in at most a tenth of the time."""
+        """Bring the models up to date even when no posts come."""
         health, labels_read = self._health, -1
         while True:
             began = time.monotonic()
@@ -139,7 +143,7 @@ class _Process:
                         "labels": len(self._engine.labels.labels),
                         "fingerprint": self._engine.fingerprint(),
                     }
-            await asyncio.sleep(max(1, SPACING * (time.monotonic() - began)))
+            await asyncio.sleep(min(MAX_REST_SECONDS, max(1, SPACING * (time.monotonic() - began))))
 
     async def _report(self) -> None:
         health = self._health

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from math import isfinite
 from typing import Any
 
 import msgspec
@@ -26,7 +25,8 @@ log = logging.getLogger(__name__)
 
 INPUTS = ("posts", "feedback", "routed")
 INDEX_BITS = 24  # a sequence number is an offset, then the event's place in its message
-TICK = 1e-6  # orders the records of one millisecond
+LAST_CLOCK = 253_402_300_000  # the year 9999
+TICK, MAX_TICKS = 1e-6, 990  # order the records of one millisecond
 
 
 class Work(Struct):
@@ -50,6 +50,7 @@ class Router:
         self._roles = {layout[role].name: role for role in INPUTS}
         self._homes = layout["accounts"].partitions
         self._last_warning = 0.0
+        self._last_sent: dict[str, float] = {}  # by source
 
     def is_local(self, fetch: Fetch) -> bool:
         """Whether the worker that reads this fetch also holds the accounts of the same partition number."""
@@ -57,7 +58,7 @@ class Router:
 
     def route(self, fetch: Fetch, partition: Partition | None) -> Work:
         """The new events of this partition's accounts. The others are in the outbox."""
-        role, work, now, sent = self._roles[fetch.topic], Work(), time.time(), 0.0
+        role, work, now = self._roles[fetch.topic], Work(), time.time()
         source = self._layout[role].source(fetch.partition)
         ahead = partition.progress.ahead.get(source, {}) if partition else {}
         for record in fetch.records:
@@ -65,7 +66,9 @@ class Router:
             route = read_route(headers) if role == "routed" else None
             # A clock far ahead would expire every account.
             stamp = route.time if route else min(now, record.timestamp / 1000) if record.timestamp > 0 else now
-            sent = sent + TICK if not route and 0 <= sent - stamp < 0.001 - 2 * TICK else stamp
+            last = self._last_sent.get(source, 0)
+            same_stamp = not route and 0 <= last - stamp <= MAX_TICKS * TICK
+            sent = self._last_sent[source] = min(last + TICK, stamp + (MAX_TICKS - 1) * TICK) if same_stamp else stamp
             request = (headers.get(REQUEST) or b"").decode(errors="replace")
             for index, event in enumerate(self._decode(record, route, request, work)):
                 onward = route or Route(FORMAT, sent, source, record.offset << INDEX_BITS | index)
@@ -135,7 +138,7 @@ def _clock(headers: dict[str, bytes], stamp: float) -> float | None:
         clock = float(headers[CLOCK]) if headers[CLOCK] else None
     except (KeyError, ValueError):
         return stamp
-    return clock if clock is None or isfinite(clock) else stamp
+    return clock if clock is None or 0 <= clock < LAST_CLOCK else stamp
 
 
 def _is_keyed(record: Any, event: Event) -> bool:

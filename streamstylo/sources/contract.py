@@ -16,6 +16,7 @@ from streamstylo.sources.values import as_flag, as_language, as_name, as_require
 
 MAX_LINKS = 100
 MAX_LINK_CHARS = 1000
+MAX_SIGNAL = 1e12  # far beyond any real one; NaN or infinity would spread through a model
 MAX_NOTE_CHARS = 2000  # a few paragraphs; every worker holds all labels in memory
 
 # Marks what encode_event wrote, so that no preset or field expression is applied to it a second time.
@@ -137,6 +138,8 @@ class Contract:
                 judged = msgspec.convert(exported | {"links": judged.links, "text": text}, Judged, strict=False)
             except msgspec.ValidationError as error:
                 raise BadRecord(f"not as `labels export` writes it: {error}") from None
+            if not all(abs(value) < MAX_SIGNAL for value in (*judged.signals.values(), *judged.features.values())):
+                raise BadRecord("not as `labels export` writes it: a signal is out of range")
         return judged if judged != Judged() else None
 
     def _text(self, value: object) -> str:

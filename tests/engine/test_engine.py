@@ -1,10 +1,13 @@
+import time
 from random import Random
 
+import numpy as np
 import pytest
 
 from streamstylo.detectors.base import score_of
 from streamstylo.engine import drift
 from streamstylo.events import DAY, Arrival, Delete, Erase, Feedback, Judged, Post, Probe
+from streamstylo.results import DETECTORS
 from streamstylo.store.packing import pack
 from streamstylo.store.rocks import RocksStore
 from tests.inspecting import account_of, labels_of, memory_of, stored_bytes, texts_held
@@ -137,6 +140,28 @@ def test_idle_accounts_expire(make_engine):
         engine.process([Post("busy", "hello", ts=START + day * DAY + n * 60) for n in range(20)])
         assert (account_of(engine, "idle") is None) == (day > 10) or day == 10
     assert engine.process([Delete("1")]).events == {"unmatched": 1}
+
+
+def test_an_expired_accounts_posts_are_still_repeats_but_their_edits_are_judged(make_engine, monkeypatch):
+    engine, old = make_engine(idle_days=10), posts_by("idle", [ADVERT, *OWNER], ts=START)
+    engine.process([*old, *[Post("busy", "hello", ts=START + 20 * DAY)] * 45])
+    engine.expire(engine.state.store, at_once=True)
+    assert account_of(engine, "idle") is None and b"idle" not in stored_bytes(engine)
+    assert engine.process(old).events == {"duplicate": len(old)}
+    [alert] = engine.process([Post("idle", ADVERT, "idle-1", START + 20 * DAY)]).alerts
+    assert engine.process([Feedback(alert.post_id, "spam", True), *old[2:]]).events["duplicate"] == len(old) - 2
+    assert account_of(engine, "idle").posts == 1
+
+    engine.expire(engine.state.store, START + 90 * DAY)
+    monkeypatch.setattr("time.time", lambda now=time.time(): now + 11 * DAY)  # noqa: B008
+    engine.expire(engine.state.store, at_once=True)
+    assert list(engine.state.store.rows) == [b"T"]
+
+
+@pytest.mark.parametrize("hashes", [b"junk", pack([0.0, np.array([1 << 30], np.uint32)]), pack([0.0, 7])])
+def test_an_imported_label_with_false_hashes_is_refused(engine, hashes):
+    events = [Feedback("1", detector, True, "a", Judged(hashes=hashes, model="m")) for detector in DETECTORS[:3]]
+    assert engine.process(events).statuses == ["rejected"] * 3
 
 
 def test_writes_are_small_and_state_stays_small_with_an_endless_vocabulary(make_engine, tmp_path):

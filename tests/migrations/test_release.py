@@ -8,6 +8,11 @@ import sys
 import pytest
 
 from benchmarks.worker_rig import wait_for
+from streamstylo.detectors.mismatch.detector import MismatchState
+from streamstylo.engine.account import MEMORY
+from streamstylo.engine.memories import Checkpoint
+from streamstylo.store.packing import unpacker
+from streamstylo.store.transaction import Transaction
 from tests.migrations.events import EVENTS, LABELS, TIMELINES
 from tests.samples import ADVERT, INTRUDER, NUISANCE, finding
 from tests.samples import TIMELINES as SAMPLES
@@ -46,7 +51,7 @@ def chatter(first):
 def test_a_group_goes_on_from_the_released_worker_with_nothing_lost_or_counted_twice(release, deploy):
     rig, released = deploy(topics_partitions=2), f"import sys; sys.path.insert(0, {str(release)!r})\n"
     old = rig.start(released).wait_ready()
-    assert old.metric("build_info", version="0.1.0") and "replies" not in old.log
+    assert "replies" not in old.log and "sightings" in old.log  # the topics that it knows
     rig.send(EVENTS[:-1])
     rig.send(chatter(0), key=None)
     wait_for(lambda: old.facts().get("labels") == len(LABELS) - 1 and not rig.backlog())
@@ -59,7 +64,6 @@ def test_a_group_goes_on_from_the_released_worker_with_nothing_lost_or_counted_t
     new = rig.start().wait_ready()
     rig.send([*chatter(750), *EVENTS[:50]])
     later = {"stolen": INTRUDER[-1], "bot": ADVERT, "copycat": NUISANCE[0]}
-    earlier = len(rig.alerts())
     rig.send({"account": account, "text": text} for account, text in later.items())
     rig.drain()
     expected = {f"a{n}": 20 for n in range(50)} | {name: len(texts) for name, texts in TIMELINES.items()}
@@ -68,8 +72,10 @@ def test_a_group_goes_on_from_the_released_worker_with_nothing_lost_or_counted_t
     assert not [key for key in rig.store().rows if key.startswith(b"account:")]
 
     assert new.facts()["labels"] == len(LABELS) - 1
-    assert new.metric("alerts_total", disposition="cooldown", detector="mismatch") == 1
-    assert len(rig.alerts()) == earlier + 1 and "copycat" in {alert["account"] for alert in rig.alerts()}
+    saved = Transaction(rig.store()).get(rig.accounts()["owner"].row(MEMORY, "mismatch"), Checkpoint)
+    assert unpacker(MismatchState)(saved.memory).profiles["en"].posts >= 15
+    spam = [alert["account"] for alert in rig.alerts() if alert["detector"] == "spam"]
+    assert (spam.count("bot"), spam.count("copycat")) == (1, 1)  # the cool-down and the label both hold
     assert all(json.loads(line)["taken"] for line in rig.command("labels", "export").stdout.splitlines())
     assert rig.command("labels", "withdraw", "--all").stderr == "Withdrew 3 labels.\n"
 
