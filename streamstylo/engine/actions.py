@@ -14,7 +14,7 @@ from streamstylo.engine.shared import Overlay
 from streamstylo.engine.state import LANGUAGES
 from streamstylo.engine.workspace import Workspace, label_on
 from streamstylo.errors import BadRecord
-from streamstylo.events import Arrival, Delete, Erase, Feedback, Post, Probe
+from streamstylo.events import NO_ACCOUNT, Arrival, Delete, Erase, Feedback, Post, Probe
 from streamstylo.results import Cell, Label, Outcome
 
 AMBIGUOUS = "several accounts use this post id; name the account"
@@ -36,8 +36,15 @@ def owners(work: Workspace, post_id: str) -> list[str | None]:
     return [*sorted(names | work.labelled_accounts(post_id)), *[None] * bool(first and first.others)]
 
 
+def needs_owner(account: str | None, label: bool | None) -> bool:
+    """An imported label stays without an account only if its post is unknown."""
+    return account is None or (account == NO_ACCOUNT and label is not None)
+
+
 def take_feedback(work: Workspace, event: Feedback, arrival: Arrival | None) -> str:
-    name = _sole_owner(work, event.post_id) if event.account is None else event.account
+    name = event.account
+    if needs_owner(name, event.label):
+        name = _sole_owner(work, event.post_id) or name
     if name is None and event.judged and event.label is not None:
         raise BadRecord("no known post has this id; name the account, so that erasing it also erases this label")
     if event.judged and event.judged.hashes and (learner := work.models.running.get(event.detector)):

@@ -15,7 +15,7 @@ from aiokafka import errors as async_errors
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
-from streamstylo.engine.actions import AMBIGUOUS
+from streamstylo.engine.actions import AMBIGUOUS, needs_owner
 from streamstylo.service.connection import MAX_MESSAGE_BYTES, client_options
 from streamstylo.service.messages import FORMAT, REQUEST, Route, read_route, with_route
 from streamstylo.service.outbox import Outbox
@@ -52,10 +52,10 @@ class DeferredEvents:
             for partition, records in (await self._consumer.getmany(timeout_ms=1000, max_records=MAX_RECORDS)).items():
                 await self._wait_for_posts()
                 events = [msgspec.json.decode(record.value) for record in records]
-                owners = await self._look_up({_post_id(event) for event in events if "account" not in event}, producer)
+                owners = await self._look_up({_post_id(event) for event in events if _needs_owner(event)}, producer)
                 for record, event in zip(records, events, strict=True):
                     route = read_route(dict(record.headers)) or Route(FORMAT, record.timestamp / 1000)
-                    names = {event["account"]} if "account" in event else owners.get(_post_id(event), set())
+                    names = owners.get(_post_id(event), set()) if _needs_owner(event) else set()
                     if len(names) > 1 or None in names:
                         route.refusal = AMBIGUOUS
                     elif names:
@@ -104,6 +104,10 @@ class DeferredEvents:
                 if all(committed.get(partition, 0) >= end for partition, end in ends.items()):
                     return
             await asyncio.sleep(0.25)
+
+
+def _needs_owner(event: dict[str, Any]) -> bool:
+    return needs_owner(event.get("account"), event.get("label"))
 
 
 def _post_id(event: dict[str, Any]) -> str:

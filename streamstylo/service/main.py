@@ -29,6 +29,7 @@ from streamstylo.service.lag_monitor import LagMonitor
 from streamstylo.service.shared_state import SharedStateSync
 from streamstylo.service.worker import Worker
 from streamstylo.settings import Settings
+from streamstylo.store.rocks import StoreError
 
 log = logging.getLogger(__name__)
 
@@ -104,8 +105,9 @@ class _Process:
             # Leaving the groups spares the other workers a session timeout.
             leaving = asyncio.gather(self._app.stop(), self._deferred.stop(), self._sync.stop(), return_exceptions=True)
             await asyncio.wait([leaving], timeout=LEAVE_SECONDS)
+            is_damaged = self._ended.done() and isinstance(self._ended.exception(), StoreError)
             for partition in self._checkpoints.partitions.values():
-                partition.close()
+                partition.close(destroy=is_damaged)  # or every start would meet the same bad block
             self._engine.close()
 
     async def _start(self) -> None:

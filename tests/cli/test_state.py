@@ -175,6 +175,13 @@ def test_a_label_column_is_named_by_scan_and_taken_by_import(call, caplog):
     assert [(found["account"], found["label"]) for found in exported(call)] == [("a", True), ("b", False)]
 
 
+def test_an_imported_label_without_an_account_goes_to_the_owner_of_its_post(call, scan):
+    scan(post(1, "a", "hello"))
+    Path("log.csv").write_text("id,text,label\n1,hello,no\n2,goodbye,no\n")
+    call("labels", "import", "log.csv", "--state", "state")
+    assert [found["account"] for found in exported(call)] == ["a", "(unknown)"]
+
+
 def test_a_log_of_removals_needs_no_label_column(call):
     Path("removed.csv").write_text(f"text,reason\n{NUISANCE[0].replace(',', '')},rule 4\n")
     assert "--label yes" in call("labels", "import", "removed.csv", "--state", "state").stderr
