@@ -1,4 +1,4 @@
-"""Reads the JSON files that state their `format`: model manifests and feature spaces."""
+"""Reads JSON that states its format: manifests, feature spaces, labels and the workers' messages."""
 
 from pathlib import Path
 from typing import TypeVar
@@ -12,6 +12,16 @@ T = TypeVar("T")
 
 class _Header(msgspec.Struct):
     format: int
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def decode_versioned(what: str, data: bytes, kind: type[T], newest: int) -> T:
+    """Read a record, once its `version` shows that it is understood."""
+    require_format(what, msgspec.json.decode(data, type=_Versioned).version, newest)
+    return msgspec.json.decode(data, type=kind)
 
 
 def read_versioned(path: Path, kind: type[T], newest: int, what: str) -> T:

@@ -51,11 +51,9 @@ def explain(
 
 
 def probe_alert(probe: Probe, now: float | None, model: str) -> Alert:
-    post, reason = (
-        Post(probe.account, "", probe.id),
-        Reason("A probe: the path from posts to alerts works.", "probe", 1.0),
-    )
-    return build_alert(alert_id("probe", post, None, None), "probe", post, now, 1.0, ([reason], Evidence(0, 0)), model)
+    post = Post(probe.account, "", probe.id)
+    grounds = [Reason("A probe: the path from posts to alerts works.", "probe", 1.0)], Evidence(0, 0)
+    return build_alert(alert_id("probe", post, None, None), "probe", post, now, 1.0, grounds, model)
 
 
 def build_alert(

@@ -155,7 +155,8 @@ class PostProcessor:
                 scored.stored.scores[name] = finding.score
             if finding.verdict == "flag":
                 scored.stored.flagged += (name,)
-                self._raise_alert(detector, scored, measure, memory, answer)
+                if scored.status != "duplicate":
+                    self._raise_alert(detector, scored, measure, memory, answer)
             if isinstance(answer, Assessment):
                 if answer.signals:
                     scored.stored.signals[name] = answer.signals
@@ -168,16 +169,12 @@ class PostProcessor:
     def _raise_alert(
         self, detector: Detector, scored: ScoredPost, measure: Any, memory: Any, answer: Finding | Assessment
     ) -> None:
-        name, reading = detector.name, scored.reading
-        score, post = scored.verdict.detectors[name].score or 0.0, reading.post
-        if scored.status != "duplicate" and (
-            identity := self._admit(detector, scored.account, reading, score, scored.stored)
-        ):
+        name, reading, post = detector.name, scored.reading, scored.reading.post
+        score, model = scored.verdict.detectors[name].score or 0.0, self._models.version
+        if identity := self._admit(detector, scored.account, reading, score, scored.stored):
             grounds = explain(detector, reading, measure, memory, answer, shown_text(post))
             campaign = answer.campaign if isinstance(answer, Assessment) else None
-            scored.alerts += (
-                build_alert(identity, name, post, reading.now, score, grounds, self._models.version, campaign),
-            )
+            scored.alerts += (build_alert(identity, name, post, reading.now, score, grounds, model, campaign),)
             scored.verdict.alerts.append(name)
 
     def _admit(
@@ -208,11 +205,9 @@ class PostProcessor:
         for detector in self._checkpointed:
             self._work.memories.checkpoint(account, detector, force=not self._learn)
         if self._learn and account.posts % drift.SAMPLED_EVERY == 0 and account.posts >= drift.ESTABLISHED_POSTS:
-            for name, finding in scored.verdict.detectors.items():
-                if finding.score is not None and drift.vote(
-                    self._work.shared[DRIFT], name, account.name, finding.score
-                ):
-                    outcome.drifted.append(name)
+            scores = {name: f.score for name, f in scored.verdict.detectors.items() if f.score is not None}
+            votes = self._work.shared[DRIFT]
+            outcome.drifted += [name for name, score in scores.items() if drift.vote(votes, name, account.name, score)]
 
 
 def _chunks(posts: Sequence[Post]) -> Iterator[slice]:

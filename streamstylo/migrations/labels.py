@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from streamstylo.engine.labels import FORMAT
 from streamstylo.results import Label
-from streamstylo.store.versions import decode_versioned
+from streamstylo.versioned import decode_versioned
 
 MISMATCH_SIGNALS = "margin", "vocabulary", "manner"  # which format 1 kept as features
 UNKNOWN_MODEL = "unknown"

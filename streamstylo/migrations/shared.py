@@ -12,7 +12,7 @@ from streamstylo.engine.policy import DailyCount
 from streamstylo.engine.shared import FORMAT, SavedTable
 from streamstylo.engine.state import DAILY_COUNTS, DRIFT
 from streamstylo.store.packing import pack, unpacker
-from streamstylo.store.versions import decode_versioned
+from streamstylo.versioned import decode_versioned
 
 
 class VotesV1(Struct):

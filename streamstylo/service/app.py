@@ -4,16 +4,16 @@ import asyncio
 import logging
 import shutil
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import faust
 from faust.types import TP
 from kafka import KafkaAdminClient, TopicPartition
-from kafka.errors import KafkaError
 
-from streamstylo.service.connection import BATCH_BYTES, MAX_MESSAGE_BYTES, brokers, client_options
+from streamstylo.service.connection import BATCH_BYTES, MAX_MESSAGE_BYTES, brokers, client_options, when_reachable
 from streamstylo.service.faust_patches import FAUST_LOG, GatedConsumer
 from streamstylo.service.health import Health
 from streamstylo.service.partition import FORMAT, Partition
@@ -43,13 +43,11 @@ class AccountTable(faust.Table[bytes, bytes]):
 
     async def on_changelog_event(self, event: Any) -> None:
         fetch = event.message.fetch
-        try:
+        with self.app.failing():  # recovery would log an error and go on without the state
             partition = self.app.checkpoints.partitions[fetch.partition]
             if (fetch.follows or 0) > partition.offset:
                 raise RuntimeError(f"Faust dropped records of {fetch.topic}[{fetch.partition}] before {fetch.follows}")
             partition.recover(fetch)
-        except Exception as error:  # recovery would log it and go on without the state
-            self.app.fail(error)
         self.app.health.moved()
 
     def apply_changelog_batch(self, batch: Iterable[Any]) -> None:
@@ -103,6 +101,13 @@ class MonitorApp(faust.App):
         self._failed, self.checkpoints.generation = True, None
         self._fail(error)
 
+    @contextmanager
+    def failing(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.fail(error)
+
     def positions(self) -> dict[TopicPartition, int | None]:
         """How far each of this worker's inputs has been processed, where it knows."""
         return {partition: self.checkpoints.read.get(partition) for partition in self._inputs}
@@ -111,7 +116,7 @@ class MonitorApp(faust.App):
         """Open the copies of these partitions and delete all others, which an erasure would no longer reach."""
         partitions = self.checkpoints.partitions
         folders = {number: self._folder / f"{self._changelog.identity}-{number}.v{FORMAT}.db" for number in numbers}
-        try:
+        with self.failing():
             async with self.checkpoints.turn():
                 for number in partitions.keys() - numbers:
                     await partitions[number].release()
@@ -122,25 +127,19 @@ class MonitorApp(faust.App):
                     partitions[number] = Partition(number, folders[number], self._changelog.name, self._settings)
                 # Before recovery, so that nothing can be written behind what it reads.
                 await asyncio.gather(*(partition.fence() for partition in partitions.values()))
-        except Exception as error:
-            self.fail(error)
 
     async def _take_batches(self, stream: Any) -> None:
         self.consumer.queues.append(stream.channel.queue)
-        try:
+        with self.failing():
             async for event in stream.noack().events():
                 await self.worker.take(event.message.fetch)
                 self.health.moved()
-        except Exception as error:
-            self.fail(error)
 
     async def _on_partitions_revoked(self, revoked: set[TP]) -> None:
         self._assigned_generation, self.health.phase = None, "rebalancing"
-        try:
+        with self.failing():
             if not self._failed:
                 await self.worker.pause()
-        except Exception as error:
-            self.fail(error)
         await super()._on_partitions_revoked(revoked)
 
     async def _on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
@@ -161,10 +160,9 @@ class MonitorApp(faust.App):
             held = self.checkpoints.partitions.values()
             return self._assigned_generation == generation and not self._failed and all(p.producer for p in held)
 
-        try:
-            await self.worker.prepare(await self._committed_offsets(), is_current)
-        except Exception as error:
-            self.fail(error)
+        with self.failing():
+            committed = await when_reachable(committed_offsets, self._admin, self._settings.kafka.group)
+            await self.worker.prepare(committed, is_current)
         if is_current() and self.health.phase == "recovering":
             self.checkpoints.generation, self.health.phase = generation, "ready"
             partitions, seconds = self.checkpoints.partitions, time.monotonic() - self._recovery_began
@@ -172,13 +170,6 @@ class MonitorApp(faust.App):
             log.info(
                 "Ready with partitions %s and %d accounts, recovered in %.1f s", sorted(partitions), accounts, seconds
             )
-
-    async def _committed_offsets(self) -> dict[TopicPartition, int]:
-        while True:
-            try:
-                return await asyncio.to_thread(committed_offsets, self._admin, self._settings.kafka.group)
-            except KafkaError:  # Kafka is away, which the worker reports elsewhere
-                await asyncio.sleep(1)
 
 
 def _faust_settings(settings: Settings) -> dict[str, Any]:

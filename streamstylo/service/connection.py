@@ -1,16 +1,19 @@
 """Connection options for every Kafka client, and plain words for what goes wrong."""
 
+import asyncio
 import logging
 import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient
 from kafka import errors as kafka_errors
 
 from streamstylo.errors import UserError
 from streamstylo.settings import Settings
+
+T = TypeVar("T")
 
 MAX_MESSAGE_BYTES = 8 << 20  # as max.message.bytes in topics.toml
 BATCH_BYTES = 512 << 10  # half of what a broker takes by default
@@ -95,6 +98,14 @@ def connect(settings: Settings, client: Any = KafkaAdminClient, **options: Any) 
         raise UserError(f"Kafka at {settings.broker} failed a request: {error}") from None
     finally:
         connected.close()
+
+
+async def when_reachable(request: Callable[..., T], *arguments: Any) -> T:
+    """A kafka-python request, off the event loop. It waits while Kafka is away, which the lag monitor reports."""
+    while True:
+        with suppress(kafka_errors.KafkaError):
+            return await asyncio.to_thread(request, *arguments)
+        await asyncio.sleep(0.5)
 
 
 @contextmanager

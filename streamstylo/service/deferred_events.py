@@ -13,10 +13,9 @@ import msgspec
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka import errors as async_errors
 from kafka import KafkaAdminClient
-from kafka.errors import KafkaError
 
 from streamstylo.engine.actions import AMBIGUOUS, needs_owner
-from streamstylo.service.connection import MAX_MESSAGE_BYTES, client_options
+from streamstylo.service.connection import MAX_MESSAGE_BYTES, client_options, when_reachable
 from streamstylo.service.messages import FORMAT, REQUEST, Route, read_route, with_route
 from streamstylo.service.outbox import Outbox
 from streamstylo.service.partitioner import home
@@ -94,15 +93,11 @@ class DeferredEvents:
 
     async def _wait_for_posts(self) -> None:
         """A committed post has been applied, or forwarded and so lies ahead of anything forwarded now."""
-        ends: dict[Any, int] = {}
+        ends = await when_reachable(end_offsets, self._admin, self._layout["posts"].every_partition())
         while True:
-            with suppress(KafkaError):  # Kafka is away, which the worker reports elsewhere
-                ends = ends or await asyncio.to_thread(
-                    end_offsets, self._admin, self._layout["posts"].every_partition()
-                )
-                committed = await asyncio.to_thread(committed_offsets, self._admin, self._group)
-                if all(committed.get(partition, 0) >= end for partition, end in ends.items()):
-                    return
+            committed = await when_reachable(committed_offsets, self._admin, self._group)
+            if all(committed.get(partition, 0) >= end for partition, end in ends.items()):
+                return
             await asyncio.sleep(0.25)
 
 

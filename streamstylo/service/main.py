@@ -7,6 +7,7 @@ import signal
 import time
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from itertools import count
 from pathlib import Path
@@ -84,14 +85,8 @@ class _Process:
         self._worker = Worker(settings, layout, self._engine, self._sync, health.metrics)
         self._checkpoints = self._worker.checkpoints
         self._app = MonitorApp(settings, layout, self._admin, self._worker, health, self._folder, self._end)
-        lag_monitor = LagMonitor(
-            settings,
-            layout,
-            self._admin,
-            health,
-            self._app.positions,
-            lambda e: loop.call_soon_threadsafe(self._end, e),
-        )
+        fail = partial(loop.call_soon_threadsafe, self._end)
+        lag_monitor = LagMonitor(settings, layout, self._admin, health, self._app.positions, fail)
         lag_monitor.start()
         self._spawn(self._start())
         try:
@@ -114,8 +109,7 @@ class _Process:
         await self._sync.start()
         self._spawn(self._sync.follow())
         await self._sync.catch_up()
-        self._spawn(self._keep_teaching())
-        self._spawn(self._report())
+        self._spawn(self._keep_reporting())
         self._health.phase = "joining"
         self._spawn(self._watch_faust())
         await self._app.start()
@@ -133,25 +127,16 @@ class _Process:
         await self._app._crashed.wait()
         raise self._app.crash_reason or RuntimeError("Faust stopped")
 
-    async def _keep_teaching(self) -> None:
-        """Bring the models up to date even when no posts come."""
-        health, labels_read = self._health, -1
+    async def _keep_reporting(self) -> None:
+        """Which also brings the models up to date when no posts come."""
+        health, engine, labels_read = self._health, self._engine, -1
         while True:
             began = time.monotonic()
+            health.metrics.set_annotators(engine.models.annotators.health())
             if labels_read != self._sync.labels_read:
-                async with self._checkpoints.turn():
-                    labels_read, began = self._sync.labels_read, time.monotonic()
-                    health.facts = {
-                        "labels": len(self._engine.labels.labels),
-                        "fingerprint": self._engine.fingerprint(),
-                    }
+                labels_read = self._sync.labels_read
+                health.facts = {"labels": len(engine.labels.labels), "fingerprint": engine.fingerprint()}
             await asyncio.sleep(min(MAX_REST_SECONDS, max(1, SPACING * (time.monotonic() - began))))
-
-    async def _report(self) -> None:
-        health = self._health
-        while True:
-            health.metrics.set_annotators(self._engine.models.annotators.health())
-            await asyncio.sleep(1)
 
     def _spawn(self, job: Coroutine[None, None, None]) -> None:
         def check(task: asyncio.Task[None]) -> None:

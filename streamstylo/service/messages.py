@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from streamstylo.store.versions import decode_versioned
+from streamstylo.versioned import decode_versioned
 
 FORMAT = 2
 ROUTE = "streamstylo.route"

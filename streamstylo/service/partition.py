@@ -22,7 +22,7 @@ from streamstylo.service.outbox import Outbox
 from streamstylo.settings import Settings
 from streamstylo.store.rocks import CACHE_BYTES, RocksStore, StoreError
 from streamstylo.store.transaction import Transaction
-from streamstylo.store.versions import decode_versioned
+from streamstylo.versioned import decode_versioned
 
 log = logging.getLogger(__name__)
 

@@ -64,19 +64,13 @@ class Router:
         for record in fetch.records:
             headers = dict(record.headers)
             route = read_route(headers) if role == "routed" else None
-            # A clock far ahead would expire every account.
-            stamp = route.time if route else min(now, record.timestamp / 1000) if record.timestamp > 0 else now
-            last = self._last_sent.get(source, 0)
-            same_stamp = not route and 0 <= last - stamp <= MAX_TICKS * TICK
-            sent = self._last_sent[source] = min(last + TICK, stamp + (MAX_TICKS - 1) * TICK) if same_stamp else stamp
+            sent = route.time if route else self._sent(record, source, now)
             request = (headers.get(REQUEST) or b"").decode(errors="replace")
             for index, event in enumerate(self._decode(record, route, request, work)):
                 onward = route or Route(FORMAT, sent, source, record.offset << INDEX_BITS | index)
                 here = partition if route or self._is_home(event, fetch.partition) else None
-                origin, sequence = (
-                    onward.origin or source,
-                    onward.sequence if onward.origin else record.offset << INDEX_BITS,
-                )
+                origin = onward.origin or source
+                sequence = onward.sequence if onward.origin else record.offset << INDEX_BITS
                 if here and sequence <= here.progress.marks.get(origin, -1):
                     continue
                 in_order = bool(here and role == "posts" and type(event) is not Post and _is_keyed(record, event))
@@ -93,7 +87,7 @@ class Router:
                 if request:
                     final = in_order or not (isinstance(event, Erase) and onward.origin)
                     work.receipts.append((len(work.events), Receipt(request, "", final=final)))
-                work.add(event, Arrival(sent, _clock(headers, stamp), in_order), record)
+                work.add(event, Arrival(sent, _clock(headers, sent), in_order), record)
         if partition and ahead and fetch.end > max(ahead.values()):
             del partition.progress.ahead[source]
         return work
@@ -124,6 +118,14 @@ class Router:
             work.receipts += [(None, Receipt(request, "rejected", str(error)))] if request else []
         return []
 
+    def _sent(self, record: Any, source: str, now: float) -> float:
+        # A clock far ahead would expire every account.
+        stamp, last = min(now, record.timestamp / 1000) if record.timestamp > 0 else now, self._last_sent.get(source, 0)
+        if 0 <= last - stamp <= MAX_TICKS * TICK:
+            stamp = min(last + TICK, stamp + (MAX_TICKS - 1) * TICK)
+        self._last_sent[source] = stamp
+        return stamp
+
     def _is_home(self, event: Event, number: int) -> bool:
         return event.account is not None and home(event.account, self._homes) == number
 
@@ -133,12 +135,12 @@ class Router:
         self._outbox.add(topic.name, home(account, topic.partitions), account.encode(), encode_event(event), headers)
 
 
-def _clock(headers: dict[str, bytes], stamp: float) -> float | None:
+def _clock(headers: dict[str, bytes], sent: float) -> float | None:
     try:
         clock = float(headers[CLOCK]) if headers[CLOCK] else None
     except (KeyError, ValueError):
-        return stamp
-    return clock if clock is None or 0 <= clock < LAST_CLOCK else stamp
+        return sent
+    return clock if clock is None or 0 <= clock < LAST_CLOCK else sent
 
 
 def _is_keyed(record: Any, event: Event) -> bool:
