@@ -51,11 +51,12 @@ class SharedStateSync:
         self._daily_counts: dict[int | str, Any] = {}
         self._granted: dict[str, bool | None] = {}  # by the id of an alert that waits for its claim to be read
         self.lookups: dict[str, dict[int, Owners]] = {}  # by the request that waits for them, and by partition
+        self._since = 0  # the snapshot holds what happened before, in milliseconds
         self._read_to = self.labels_read = 0
 
     async def start(self) -> None:
         """Take up the latest snapshot, and the sightings since."""
-        consumer, since = self._consumer, 0
+        consumer = self._consumer
         await asyncio.gather(consumer.start(), self._ends.start())
         consumer.assign([self._snapshots])
         end = (await consumer.end_offsets([self._snapshots]))[self._snapshots]
@@ -63,9 +64,9 @@ class SharedStateSync:
             consumer.seek(self._snapshots, end - 1)
             record = await consumer.getone()
             self._engine.shared.restore(upgrade_snapshot(zlib.decompress(record.value))[0])
-            since = record.timestamp - OVERLAP_MS
+            self._since = record.timestamp - OVERLAP_MS
         consumer.assign([self._labels, self._sightings, self._replies])
-        if first := (await consumer.offsets_for_times({self._sightings: since}))[self._sightings]:
+        if first := (await consumer.offsets_for_times({self._sightings: self._since}))[self._sightings]:
             consumer.seek(self._sightings, first.offset)
         else:
             await consumer.seek_to_end(self._sightings)
@@ -131,10 +132,10 @@ class SharedStateSync:
 
     def _take_label(self, record: Any) -> None:
         self.labels_read += 1
-        if record.key.startswith(ERASURE):
-            self._engine.forget(record.key.removeprefix(ERASURE).decode())
-        else:
+        if not record.key.startswith(ERASURE):
             self._engine.labels.add(decode_label(record.key, record.value, record.timestamp / 1000))
+        elif record.timestamp >= self._since:
+            self._engine.forget(record.key.removeprefix(ERASURE).decode())
 
     def _take_replies(self, replies: list[Reply]) -> None:
         for reply in replies:
