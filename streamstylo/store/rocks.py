@@ -15,7 +15,7 @@ from streamstylo.store.transaction import Rows
 FORMAT, FORMAT_KEY = 2, b"nformat"
 MIB = 1 << 20
 CACHE_BYTES = 128 * MIB  # of deferred rows: the profiles of about 10,000 active accounts
-ROW_OVERHEAD = 200  # what Python adds to each cached row
+MIN_ROW_BYTES = 8192  # counted for each, or the empty profiles of a million newcomers would fill the cache
 
 
 class StoreError(UserError):
@@ -61,10 +61,10 @@ class RocksStore:
 
     def commit(self, rows: Rows, deferred: Mapping[bytes, bytes]) -> None:
         for key in self._deferred.keys() & {*rows, *deferred}:
-            self._deferred_bytes -= len(self._deferred.pop(key)) + ROW_OVERHEAD
+            self._deferred_bytes -= _size(self._deferred.pop(key))
         self.unsaved.update(rows)
         self._deferred.update(deferred)
-        self._deferred_bytes += sum(map(len, deferred.values())) + ROW_OVERHEAD * len(deferred)
+        self._deferred_bytes += sum(map(_size, deferred.values()))
 
     def checkpoint(self, cache_bytes: int = CACHE_BYTES) -> None:
         """Write the unsaved rows, and the deferred ones beyond `cache_bytes`, all or nothing."""
@@ -72,7 +72,7 @@ class RocksStore:
         while self._deferred_bytes > cache_bytes:
             key, data = self._deferred.popitem(last=False)
             rows[key] = data
-            self._deferred_bytes -= len(data) + ROW_OVERHEAD
+            self._deferred_bytes -= _size(data)
         batch = rocksdict.WriteBatch(raw_mode=True)
         batch.put(FORMAT_KEY, b"%d" % FORMAT)
         for key, value in rows.items():
@@ -114,6 +114,10 @@ class RocksStore:
 
     def _error(self, verb: str, error: Exception) -> StoreError:
         return StoreError(f"Cannot {verb} the state in {self.path}: {error}")
+
+
+def _size(row: bytes) -> int:
+    return max(len(row), MIN_ROW_BYTES)
 
 
 @cache
