@@ -4,7 +4,8 @@
     python benchmarks/scorecard.py CORPORA adapt --sources youtube_uci
     python benchmarks/scorecard.py CORPORA speed --scanner "python benchmarks/baseline.py CORPORA"
 
-The scanner sees only opaque ids, the text and an even clock: no label, source or language.
+The scanner sees only opaque ids, the text and a clock: no label, source or language. The clock is even,
+except in `logs`, which keeps real times and channels, and for the bursts of `hijack` and `waves`.
 A missing score ranks lowest, so abstaining on a positive counts as a miss.
 """
 
@@ -34,7 +35,8 @@ Table = dict[str, dict[str, float]]
 
 HISTORY = 25  # posts by the owner before a takeover
 WINDOW = 10  # posts in which an account must be caught
-LABELS = 500  # feedback given on a new platform
+SCAMS = 100  # of each source, in `hijack` and `waves`
+WAVES, WAVE_ACCOUNTS = 12, 20
 LENGTHS = ((10, "  0-9"), (30, " 10-29"), (100, " 30-99"), (10**9, "100+"))
 START = datetime(2026, 1, 1, tzinfo=UTC)
 PLAIN_MARKS = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "„": '"'})
@@ -49,14 +51,19 @@ def read(paths: Iterable[Path]) -> Sources:
 
 
 def scan(scanner: str, posts: list[Record]) -> list[Record]:
-    """Return each post joined with its verdict. A post with `teach` is followed by its label."""
+    """Return each post joined with its verdict. A post with `teach` is followed by its label.
+
+    `gap` is the seconds since the post before, and `room` the channel.
+    """
+    seconds = 0.0
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "posts.jsonl")
         with path.open("w", encoding="utf-8") as out:
             for n, post in enumerate(posts):
                 account = post.get("author", f"solo{n}")
-                ts = (START + timedelta(seconds=30 * n)).isoformat()
-                print(json.dumps({"id": f"p{n}", "account": account, "text": post["text"], "ts": ts}), file=out)
+                seconds += post.get("gap", 30)
+                event = {"id": f"p{n}", "account": account, "text": post["text"], "channel": post.get("room")}
+                print(json.dumps({**event, "ts": (START + timedelta(seconds=seconds)).isoformat()}), file=out)
                 if post.get("teach"):
                     label = {"post_id": f"p{n}", "account": account, "label": bool(post["label"])}
                     print(json.dumps({"type": "feedback", "detector": "spam", **label}), file=out)
@@ -131,15 +138,28 @@ def spam(scanner: str, sources: Sources, lang: str) -> Table:
     return post_table(by_kind(scan(scanner, shuffled(r for rows in sources.values() for r in rows))), "spam")
 
 
-def adapt(scanner: str, sources: Sources, lang: str) -> Table:
-    """Each source as a new platform: 500 posts with feedback, then the rest without."""
-    groups = {}
-    for name, rows in sources.items():
-        if len(rows) < LABELS + 300:
-            raise SystemExit(f"{name} has only {len(rows)} posts: choose others with --sources")
-        posts = [{**row, "teach": n < LABELS} for n, row in enumerate(shuffled(rows))]
-        groups[name] = scan(scanner, posts)[LABELS:]
-    return post_table(groups, "spam")
+def adapt(labels: int, *, removals: bool = False) -> Callable[[str, Sources, str], Table]:
+    """Each source as a new platform: some posts with feedback, then the rest without.
+
+    Under 500 labels, at least a fifth of them are spam, as moderators see mostly what was reported.
+    With `removals`, the labels of honest posts are never sent.
+    """
+
+    def scenario(scanner: str, sources: Sources, lang: str) -> Table:
+        groups = {}
+        for name, rows in sources.items():
+            if len(rows) < labels + 300:
+                raise SystemExit(f"{name} has only {len(rows)} posts: choose others with --sources")
+            rows = shuffled(rows)
+            if labels < 500:
+                reported = [row for row in rows if row["label"]][: labels // 5]
+                rows = reported + [row for row in rows if not any(row is other for other in reported)]
+                rows[:labels] = shuffled(rows[:labels])
+            posts = [{**row, "teach": n < labels and (row["label"] or not removals)} for n, row in enumerate(rows)]
+            groups[name] = scan(scanner, posts)[labels:]
+        return post_table(groups, "spam")
+
+    return scenario
 
 
 def single_posts(detector: str) -> Callable[[str, Sources, str], Table]:
@@ -251,6 +271,79 @@ def quiet(scanner: str, sources: Sources, lang: str) -> Table:
     return table
 
 
+def scams_and_members(sources: Sources) -> tuple[Sources, list[list[Record]]]:
+    """Tell spam files from timeline files. Members have HISTORY + WINDOW posts each."""
+    scams = {name: shuffled(r for r in rows if r["label"]) for name, rows in sources.items() if "label" in rows[0]}
+    members = [t for rows in sources.values() if "label" not in rows[0] for t in timelines_of(rows, HISTORY + WINDOW)]
+    if not scams or not members:
+        raise SystemExit("--sources must name both spam and accounts")
+    return {name: rows for name, rows in scams.items() if rows}, shuffled(members)
+
+
+def alerted_accounts(rows: list[Record]) -> set[str]:
+    """Those with a spam or mismatch alert on a planted post."""
+    return {row["author"] for row in rows if row["label"] and {"spam", "mismatch"} & set(row["alerts"])}
+
+
+def hijack(scanner: str, sources: Sources, lang: str) -> Table:
+    """One real scam, two hours from the next: from a newcomer, from a member, and from a member in three channels."""
+    scams, members = scams_and_members(sources)
+    history, table = interleave(members), {}
+    for name, rows in scams.items():
+        rows = rows[: min(SCAMS, len(members))]
+        table[name] = {"n": len(rows)}
+        for column, prefix, copies in (("newcomer", "new", 1), ("member", "a", 1), ("3 channels", "a", 3)):
+            planted = [
+                {**row, "author": f"{prefix}{n}", "room": f"c{copy}", "gap": 3 if copy else 7200}
+                for n, row in enumerate(rows)
+                for copy in range(copies)
+            ]
+            table[name][column] = len(alerted_accounts(scan(scanner, history + planted))) / len(rows)
+    count = sum(row["n"] for row in table.values())
+    columns = ("newcomer", "member", "3 channels")
+    return {**table, "ALL": {"n": count, **{c: sum(r[c] * r["n"] for r in table.values()) / count for c in columns}}}
+
+
+def waves(scanner: str, sources: Sources, lang: str) -> Table:
+    """Twenty accounts post one real scam within five minutes, each with a mention of its own and a number added.
+
+    The share of those accounts with an alert, when they are new and when they are stolen members.
+    """
+    scams, members = scams_and_members(sources)
+    texts = shuffled(row for rows in scams.values() for row in rows[:SCAMS] if len(row["text"]) >= 40)
+    texts = texts[: min(WAVES, len(members) // WAVE_ACCOUNTS)]
+    history, table = interleave(members), {}
+    for name, prefix in (("newcomers", "new"), ("members", "a")):
+        planted = [
+            {
+                "label": 1,
+                "author": f"{prefix}{wave * WAVE_ACCOUNTS + n}",
+                "text": f"@u{wave}x{n * 7919} {row['text']} {n * 37}",
+                "gap": 15 if n else 7200,
+            }
+            for wave, row in enumerate(texts)
+            for n in range(WAVE_ACCOUNTS)
+        ]
+        alerted = alerted_accounts(scan(scanner, history + planted))
+        table[name] = {"n": len(planted), "caught": len(alerted) / len(planted)}
+    return table
+
+
+def logs(scanner: str, sources: Sources, lang: str) -> Table:
+    """Whole channels at their real pace, newcomers and crowds included: alerts in 1,000 posts. Read them."""
+    table = {}
+    for name, rows in sources.items():
+        times = [datetime.fromisoformat(row["ts"]).replace(tzinfo=UTC).timestamp() for row in rows]
+        gaps = np.diff(times, prepend=times[0]).tolist()
+        posts = [
+            {**r, "author": r["account"], "room": r.get("channel"), "gap": g} for r, g in zip(rows, gaps, strict=True)
+        ]
+        alerts = [detector for row in scan(scanner, posts) for detector in row["alerts"]]
+        shares = {detector: 1000 * alerts.count(detector) / len(rows) for detector in DETECTORS}
+        table[name] = {"n": len(rows), **shares, "per 1000": 1000 * len(alerts) / len(rows)}
+    return table
+
+
 def busy_platform(sources: Sources) -> list[Record]:
     timelines = shuffled(t for rows in sources.values() for t in timelines_of(rows, longest=80))
     return interleave(timelines[:1000])[:60_000]
@@ -271,10 +364,15 @@ def speed(scanner: str, sources: Sources, lang: str) -> Table:
     return {"ALL": {"n": len(posts), "start-up s": start_up, "posts/s": round((len(posts) - 200) / (whole - start_up))}}
 
 
-# Each scenario, and the folder of the corpora that it reads.
+# Each scenario, and the folders of the corpora that it reads.
 SCENARIOS = {
     "spam": (spam, "spam"),
-    "adapt": (adapt, "spam"),
+    "adapt": (adapt(500), "spam"),
+    "adapt-50": (adapt(50), "spam"),
+    "adapt-removals": (adapt(50, removals=True), "spam"),
+    "hijack": (hijack, "spam accounts"),
+    "waves": (waves, "spam accounts"),
+    "logs": (logs, "logs"),
     "disguises": (disguises, "spam"),
     "generated": (single_posts("generated"), "generated"),
     "translated": (single_posts("translated"), "translated"),
@@ -305,9 +403,9 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     for name in options.scenarios:
-        scenario, folder = SCENARIOS[name]
-        split = "*" if name == "adapt" else "test"  # a source that training left out is all unseen
-        patterns = [f"{folder}/{source}.{split}.jsonl.gz" for source in options.sources]
+        scenario, folders = SCENARIOS[name]
+        split = "*" if name.startswith("adapt") else "test"  # a source that training left out is all unseen
+        patterns = [f"{folder}/{source}.{split}.jsonl.gz" for folder in folders.split() for source in options.sources]
         files = sorted(file for pattern in patterns for file in options.corpora.glob(pattern))
         if not files:
             raise SystemExit(f"{options.corpora} has no {' or '.join(patterns)}")
