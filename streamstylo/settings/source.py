@@ -22,6 +22,8 @@ class FieldSettings(Section, frozen=True):
     links: str | None = None
     quoted: str | None = None
     forwarded: str | None = None
+    name: str | None = None
+    attachments: str | None = None
     delete: str | None = None  # true for a record that deletes the post with its id
     skip: str | None = None  # true for a record that is no post
 

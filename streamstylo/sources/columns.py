@@ -18,6 +18,7 @@ USUAL_NAMES = {
     "ts": "timestamp created_at created_utc datetime date_time created sent_at posted_at published_at date time",
     "lang": "language",
     "channel": "channel_id channel_name room_id room chat_id chat subreddit forum",
+    "name": "display_name",
 }
 
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")

@@ -17,6 +17,7 @@ from streamstylo.sources.values import as_flag, as_language, as_name, as_require
 MAX_LINKS = 100
 MAX_LINK_CHARS = 1000
 MAX_SIGNAL = 1e12  # far beyond any real one; NaN or infinity would spread through a model
+MAX_NAME_CHARS, MAX_ATTACHMENTS = 200, 100  # more than any platform allows
 MAX_NOTE_CHARS = 2000  # a few paragraphs; every worker holds all labels in memory
 
 # Marks what encode_event wrote, so that no preset or field expression is applied to it a second time.
@@ -43,6 +44,8 @@ class _PlainPost(msgspec.Struct, gc=False):
     links: None = None
     quoted: None = None
     forwarded: None = None
+    name: None = None
+    attachments: None = None
     occurrence: None = None
     post_id: None = None
 
@@ -106,6 +109,10 @@ class Contract:
             post.quoted = quoted[: self._max_chars - len(post.text)]
         if forwarded := get("forwarded"):
             post.forwarded = bool(flag_of(forwarded))
+        if (name := get("name")) and isinstance(name, str):
+            post.name = as_text(name[:MAX_NAME_CHARS], "name").strip()
+        if attachments := get("attachments"):
+            post.attachments = _count(attachments)
         if VERSION_KEY in fields and type(occurrence := get("occurrence")) is int and 0 < occurrence < 2**63:
             post.occurrence = occurrence
         return post
@@ -147,6 +154,14 @@ class Contract:
         if len(text) > self._max_chars:
             raise BadRecord(f"the text has {len(text):,} characters; input.max_text_chars is {self._max_chars:,}")
         return text
+
+
+def _count(attachments: object) -> int:
+    """A number, or a list of the attachments themselves."""
+    if isinstance(attachments, list):
+        return min(len(attachments), MAX_ATTACHMENTS)
+    digits = str(attachments)
+    return min(int(digits), MAX_ATTACHMENTS) if digits.isdecimal() and len(digits) < 10 else 0
 
 
 def _links(links: object) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ class Rule:
     """If `when` holds for a record, it is of this `kind`, and the other expressions give its fields.
 
     An envelope holds the records that `inner` finds, and each of them gets the envelope's other fields as defaults.
-    A list as `id` is joined with colons, and a list as `text` or `quoted` with line breaks.
+    A list as `id` is joined with colons, a list as `text` or `quoted` with line breaks, and one as `name` with spaces.
     """
 
     def __init__(
@@ -90,6 +90,8 @@ class Preset:
             return fields
         text, quoted = _joined(fields.get("text"), "text"), _joined(fields.get("quoted"), "quoted")
         links = [link for link in _flat(fields.get("links")) if isinstance(link, str)]
+        if isinstance(fields.get("name"), list):
+            fields["name"] = " ".join(part for part in fields["name"] if isinstance(part, str))
         if self.markup:
             text, hidden = self.markup(text)
             quoted = quoted and self.markup(quoted)[0]
@@ -97,7 +99,7 @@ class Preset:
         if links:
             shown = set(text.split())
             links = [link for link in dict.fromkeys(links) if link not in shown]
-        if not (text or quoted or links or self.keeps_empty):
+        if not (text or quoted or links or fields.get("attachments") or self.keeps_empty):
             return None
         return fields | {"text": text, "quoted": quoted, "links": links, "forwarded": bool(fields.get("forwarded"))}
 

@@ -42,7 +42,10 @@ def _bluesky(text):
             [Post(did, "look", uri + "3b", T, links=(HIDDEN,))],
         ),
         (v1(60, **commit("update", "3b", text="gone")), [Post(did, "gone", uri + "3b", T + 60, edited_at=T + 60)]),
-        (v1(**commit("create", "3c", text="", embed=image)), [Post(did, "a red bicycle", uri + "3c", T)]),
+        (
+            v1(**commit("create", "3c", text="", embed=image)),
+            [Post(did, "a red bicycle", uri + "3c", T, attachments=1)],
+        ),
         (v1(**commit("delete", "3b")), [Delete(uri + "3b", did)]),
         (v1(**commit("create", "3d", "app.bsky.feed.like", subject={"uri": uri + "3a"})), []),
         (v1(**commit("delete", "3d", "app.bsky.feed.like")), []),
@@ -96,7 +99,10 @@ def _discord(text):
         (message("6", "", webhook_id="20", embeds=[card]), post("6", "Gift\nOpen it", links=(HIDDEN,), forwarded=True)),
         (message("7", "docs.example", embeds=[{"type": "link", "title": "Docs"}]), post("7", "docs.example")),
         (message("8", "", type=7), []),
-        (message("9", "", attachments=[{"id": "1", "filename": "cat.png"}]), []),
+        (
+            message("9", "", attachments=[{"id": "1", "filename": "cat.png"}]),
+            post("9", "", forwarded=True, attachments=1),
+        ),
         (gateway("MESSAGE_UPDATE", id="7", embeds=[]), []),
         (gateway("MESSAGE_REACTION_ADD", user_id="21", message_id="1"), []),
         ({"op": 11, "d": None}, []),
@@ -156,7 +162,7 @@ def _mastodon(text):
         ),
         (
             stream("update", status("4", "", media_attachments=[{"description": "a cat"}])),
-            [Post("20", "a cat", "4", T)],
+            [Post("20", "a cat", "4", T, attachments=1)],
         ),
         (stream("update", status("5", "", reblog=status("9", "<p>Hello</p>"))), []),
         (stream("notification", {"id": "8", "type": "favourite"}), []),
@@ -210,10 +216,13 @@ def _matrix(text):
             post("$2", "Bob this", links=(HIDDEN,)),
         ),
         (event("$3", edit), post("$2", "new", edited_at=T)),
-        (event("$4", {"msgtype": "m.image", "body": "cat.png", "url": "mxc://chat.example/a"}), []),
+        (
+            event("$4", {"msgtype": "m.image", "body": "cat.png", "url": "mxc://chat.example/a"}),
+            post("$4", "", attachments=1),
+        ),
         (
             event("$5", {"msgtype": "m.image", "body": "my cat", "filename": "cat.png", "url": "mxc://chat.example/a"}),
-            post("$5", "my cat"),
+            post("$5", "my cat", attachments=1),
         ),
         (event("$6", {"msgtype": "m.notice", "body": "build passed"}), post("$6", "build passed", forwarded=True)),
         (event("$7", {"msgtype": "m.text", "body": "not a file", "url": "x"}), post("$7", "not a file")),
@@ -365,7 +374,10 @@ def _telegram(text):
         (update(1, text=text), post(1, text)),
         (update(2, text="look", entities=link), post(2, "look", links=(HIDDEN,))),
         (update(2, "edited_message", text="new", edit_date=T + 60), post(2, "new", edited_at=T + 60)),
-        (update(3, photo=[{"file_id": "f"}], caption="look", caption_entities=link), post(3, "look", links=(HIDDEN,))),
+        (
+            update(3, photo=[{"file_id": "f"}], caption="look", caption_entities=link),
+            post(3, "look", links=(HIDDEN,), attachments=1),
+        ),
         (
             update(4, text="tips", forward_origin={"type": "hidden_user"}, reply_markup=buttons),
             post(4, "tips", links=(HIDDEN,), forwarded=True),
@@ -516,9 +528,10 @@ def export(source, text="see you at 8"):
         },
     ]
     events = [
-        Post("user20", text, "100:1", T, channel="100"),
-        Post("user20", "look here", "100:2", T, channel="100", edited_at=T + 60, links=(HIDDEN,)),
-        Post("user20", "tips", "100:3", T, channel="100", forwarded=True),
+        Post("user20", text, "100:1", T, channel="100", name="Ann"),
+        Post("user20", "look here", "100:2", T, channel="100", name="Ann", edited_at=T + 60, links=(HIDDEN,)),
+        Post("user20", "tips", "100:3", T, channel="100", name="Ann", forwarded=True),
+        Post("user20", "", "100:4", T, channel="100", name="Ann", attachments=1),
     ]
     return {"result.json": {"name": "Bikes", "type": "public_supergroup", "id": 100, "messages": messages}}, events
 

@@ -24,6 +24,7 @@ PRESET = Preset(
             lang="!(record.langs[1]) && record.langs[0]",
             edited_at="operation == 'update' && time",
             links="record.[facets[].features[].uri, embed.external.uri, embed.media.external.uri]",
+            attachments="record.embed.images || record.embed.media.images",
         ),
         Rule("erase", "did && account.status == 'deleted'", account="did"),
         Rule("skip", 'did && (collection || kind || "$type" || account.did || identity)'),

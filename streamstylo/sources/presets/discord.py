@@ -42,6 +42,8 @@ PRESET = Preset(
             edited_at="edited_timestamp || timestampEdited",
             links=f"[{_CARDS}.url, components[].components[].url]",
             quoted=f"content && {_FORWARD}",
+            name="member.nick || author.nickname || author.global_name",
+            attachments="attachments",
             forwarded="!content || webhook_id || author.bot || author.isBot",
         ),
         Rule("skip", _MESSAGE),

@@ -40,6 +40,8 @@ PRESET = Preset(
             lang="language",
             edited_at="edited_at",
             quoted="quote.quoted_status.content",
+            name="account.display_name",
+            attachments="media_attachments",
         ),
         Rule("envelope", "orderedItems != `null`", inner="orderedItems"),
         Rule("delete", "actor && type == 'Delete'", id="object.id || object", account="actor"),

@@ -39,6 +39,7 @@ def _post(when: str, content: str, **fields: str) -> Rule:
         ts="origin_server_ts",
         channel="room_id",
         links=_links(content),
+        attachments=f"{content} | {_IS_FILE} && `1`",
         forwarded=f"{content}.msgtype == 'm.notice'",
         **fields,
     )

@@ -66,6 +66,8 @@ PRESET = Preset(
             edited_at="edited.ts || subtype == 'message_changed' && ts",
             links="blocks[?type == 'actions'].elements[].url",
             quoted="attachments[?is_share].text",
+            name="user_profile.display_name || user_profile.real_name || username",
+            attachments="files",
             forwarded="bot_id",
         ),
         Rule("skip", "envelope_id"),

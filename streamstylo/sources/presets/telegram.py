@@ -41,6 +41,8 @@ PRESET = Preset(
             links="[entities[].url, caption_entities[].url, link_preview_options.url,"
             f" reply_markup.inline_keyboard[][].url, {_RICH_LINKS}]",
             quoted="external_reply && quote.text",
+            name="sender_chat.title || [from.first_name, from.last_name]",
+            attachments="[photo, video, document][?@]",
             forwarded="forward_origin || forward_date || is_automatic_forward || via_bot",
         ),
         Rule("envelope", "ok && result != `null`", inner="result"),
@@ -56,6 +58,8 @@ PRESET = Preset(
             channel="chat_id",
             edited_at="edited_unixtime",
             links="[(text_entities || text)[].href, inline_bot_buttons[][] | [?type == 'url'].data]",
+            name="from",
+            attachments="[photo, !sticker_emoji && file][?@]",
             # The name is null where the first sender's account is gone.
             forwarded=lambda message: "forwarded_from" in message or "via_bot" in message,
         ),
