@@ -55,3 +55,16 @@ def labelled(detector, texts, label, prefix=""):
         name = f"{prefix}{label}{n}"
         events += [Post(name, text, name), Feedback(name, detector, label)]
     return events
+
+
+def member(account, first=0):
+    """A clean history without links, over the hours from START. Each value of `first` words it differently."""
+    texts = [text.split() for text in HONEST if "http" not in text and len(text) > 25][:25]
+    turned = [" ".join(words[first % len(words) :] + words[: first % len(words)]) for words in texts]
+    return [Post(account, f"{text} {'ha' * first}", ts=START + 3000 * n + first) for n, text in enumerate(turned)]
+
+
+def causes(engine, *posts):
+    """The features behind the first spam alert that these posts raise, if any."""
+    alerts = [alert for alert in engine.process(posts).alerts if alert.detector == "spam"]
+    return [reason.feature for alert in alerts[:1] for reason in alert.reasons]

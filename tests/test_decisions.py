@@ -71,7 +71,8 @@ def test_an_alert_can_be_labelled_however_much_its_account_has_posted_since(moni
 def test_a_label_on_quoted_spam_spares_the_words_around_it(monitor, fields):
     record = post(1, "a", "have a look at this, everybody in the garden group") | fields
     own_words = record["text"].split("\n")[-1]
-    before = monitor.process([*honest_labels(), post(0, "z", own_words)]).verdicts[0].detectors["spam"].score
+    monitor.process([*honest_labels(), post(0, "z", own_words)])
+    before = spam(monitor, own_words).score
     assert monitor.process([record, label(1, True)]).alerts
     assert spam(monitor, own_words).score < 1.5 * before
     monitor.process([label(1, False)])

@@ -49,7 +49,7 @@ def test_values_as_a_program_has_them():
     [
         ({"plugins": ["nowhere:Thing"]}, "Cannot load the plug-in"),
         ({"plugins": ["builtins:dict"]}, "must give a streamstylo.Detector"),
-        ({"model": "no-such-folder"}, "not a model bundle"),
+        ({"model": "no-such-folder"}, "Cannot read the bundle manifest"),
     ],
 )
 def test_wrong_settings_are_named(settings, message):

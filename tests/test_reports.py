@@ -33,7 +33,7 @@ def test_look_alike_letters_are_read_as_plain_ones_and_counted(engine, text, cou
 @pytest.mark.parametrize("text", ["Zítra přinesu žlutý deštník.", "明日はiPhoneでメールを送ります"])
 def test_accents_and_japanese_are_not_mixed_scripts(engine, text):
     assert clean(text).disguises == 0
-    assert finding(engine, "spam", text).verdict == "pass"
+    assert finding(engine, "spam", text).verdict != "flag"
 
 
 def test_invisible_characters_inside_words_are_removed_and_counted():

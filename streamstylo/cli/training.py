@@ -27,13 +27,14 @@ THRESHOLD_COLUMNS = ("threshold", "caught", "false", "alerts", "alerts a day", "
     "--part",
     "parts",
     multiple=True,
-    type=click.Choice(["spam", "prose", "mismatch", "encoder"]),
-    help="Train only this part. The default is each one there is data for, except the encoder.",
+    type=click.Choice(["spam", "prose", "mismatch", "encoder", "multilingual"]),
+    help="Train only this part. The default is each one there is data for, except the two encoders.",
 )
 @click.option("--from-scratch", is_flag=True, help="Train from nothing, instead of adding to the model in use.")
 @click.option("--force", is_flag=True, help="Write the bundle even if it measures worse than the one in use.")
 @click.option("--leave-out", multiple=True, metavar="SOURCE", help="Skip a source, or SOURCE/DOMAIN.")
 @click.option("--encoder-steps", type=click.IntRange(1), default=2600, show_default=True, help="Batches of 32 texts.")
+@click.option("--multilingual-steps", type=click.IntRange(1), default=1300, show_default=True, help="The same.")
 @config_option
 def train(
     data: tuple[Path, ...],
@@ -43,6 +44,7 @@ def train(
     force: bool,
     leave_out: tuple[str, ...],
     encoder_steps: int,
+    multilingual_steps: int,
     config: Path | None,
 ) -> None:
     """Add your labels to the model in use, and write the result as a new bundle.
@@ -64,7 +66,13 @@ def train(
         progress.setLevel(logging.INFO)
         progress.handlers = [terminal.SayHandler()]
     base = Bundle.open(settings.model)
-    options = TrainingOptions(parts=parts, from_scratch=from_scratch, force=force, encoder_steps=encoder_steps)
+    options = TrainingOptions(
+        parts=parts,
+        from_scratch=from_scratch,
+        force=force,
+        encoder_steps=encoder_steps,
+        multilingual_steps=multilingual_steps,
+    )
     bundle = build_bundle(Corpora(data, leave_out), out, base, options)
     terminal.say(f"Wrote bundle {bundle.version} to {out}.")
 

@@ -9,28 +9,31 @@ from tempfile import TemporaryDirectory
 
 from streamstylo.detectors.bundle import MANIFEST, Bundle
 from streamstylo.errors import UserError
-from streamstylo.text import encoder
+from streamstylo.text import encoder, multilingual
 from streamstylo.training.corpora import Corpora, TooLittleData
 from streamstylo.training.trials import Trial
 
 log = logging.getLogger(__name__)
 
-# The tasks that each part learns from, in the order of training: `prose` is calibrated with the encoder.
+# The tasks that each part learns from, in the order of training: `prose` and `spam` are fitted on the encoders.
 TASKS = {
     "encoder": ("generated", "translated", "accounts"),
+    "multilingual": ("spam", "accounts"),
     "spam": ("spam",),
     "prose": ("generated", "translated"),
     "mismatch": ("accounts",),
 }
+ENCODERS = {"encoder": "prose", "multilingual": "spam"}  # and the part that must be trained anew with each
 MIN_ENCODER_TEXTS = 50_000  # of the order that the shipped encoder saw, so that replacing it is no accident
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingOptions:
-    parts: Collection[str] = ()  # none: each but the encoder for which there is enough data
+    parts: Collection[str] = ()  # none: each but the encoders for which there is enough data
     from_scratch: bool = False
     force: bool = False  # write a bundle that measures worse
     encoder_steps: int
+    multilingual_steps: int
 
 
 def build_bundle(tasks: Corpora, out: Path, base: Bundle, options: TrainingOptions) -> Bundle:
@@ -59,15 +62,16 @@ def _parts_to_train(tasks: Corpora, options: TrainingOptions) -> list[str]:
         enough = any if part == "prose" and not options.from_scratch else all
         return enough(tasks[task] for task in TASKS[part])
 
-    wanted = {*options.parts} or {part for part in TASKS if part != "encoder" and has_data(part)}
-    if "encoder" in wanted:
-        wanted.add("prose")  # which holds the encoder's calibration
+    wanted = {*options.parts} or {part for part in TASKS if part not in ENCODERS and has_data(part)}
+    wanted.update([ENCODERS[part] for part in wanted if part in ENCODERS])
     lacking = [part for part in sorted(wanted) if not has_data(part)]
     if lacking or not wanted:
         needs = "; ".join(f"{part} needs {' and '.join(TASKS[part])}" for part in lacking or TASKS)
         raise UserError(
             f"The data lacks training files, which are exported labels or are named TASK/SOURCE.train.jsonl: {needs}."
         )
+    if "multilingual" in wanted and not options.from_scratch:
+        raise UserError("The multilingual encoder cannot be added to. Use --part spam, or replace it: --from-scratch.")
     if "encoder" in wanted and not options.from_scratch:
         texts = sum(example.lang == encoder.LANGUAGE for task in TASKS["encoder"] for example in tasks[task])
         if texts < MIN_ENCODER_TEXTS:
@@ -105,7 +109,7 @@ def _train_parts(
 def _train(part: str, tasks: Corpora, base: Bundle, bundle: Bundle, options: TrainingOptions) -> list[Trial]:
     """Each part imports only its own libraries."""
     if part == "spam":
-        from streamstylo.detectors.spam.training import train_spam
+        from streamstylo.detectors.spam.training.part import train_spam
 
         return train_spam(tasks, base, bundle, from_scratch=options.from_scratch)
     if part == "prose":
@@ -118,10 +122,24 @@ def _train(part: str, tasks: Corpora, base: Bundle, bundle: Bundle, options: Tra
 
         return train_mismatch(tasks, base, bundle, from_scratch=options.from_scratch)
     try:
-        from streamstylo.detectors.machine_text.encoder_training import BASE, train_encoder
+        (_train_encoder if part == "encoder" else _train_multilingual)(tasks, bundle, options)
     except ModuleNotFoundError as error:
-        raise UserError(f'Training the encoder needs {error.name}: pip install ".[train]" in a clone.') from None
+        raise UserError(f'Training an encoder needs {error.name}: pip install ".[train]" in a clone.') from None
+    return []  # measured with the part that is fitted on it
+
+
+def _train_encoder(tasks: Corpora, bundle: Bundle, options: TrainingOptions) -> None:
+    from streamstylo.detectors.machine_text.encoder_training import BASE, train_encoder
+
     train_encoder(tasks, options.encoder_steps, bundle.folder)
     sources = sorted({e.source for task in TASKS["encoder"] for e in tasks[task] if e.lang == encoder.LANGUAGE})
     bundle.register("encoder", encoder.MODEL_FILE, sources, {"base": BASE, "steps": options.encoder_steps})
-    return []  # measured with `prose`
+
+
+def _train_multilingual(tasks: Corpora, bundle: Bundle, options: TrainingOptions) -> None:
+    from streamstylo.training.multilingual import BASE, SHARES, train_multilingual
+
+    train_multilingual(tasks, options.multilingual_steps, bundle.folder)
+    sources = sorted({example.source for task, _ in SHARES for example in tasks[task]})
+    settings = {"base": BASE, "steps": options.multilingual_steps}
+    bundle.register("multilingual", multilingual.MODEL_FILE, sources, settings)

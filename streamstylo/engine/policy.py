@@ -91,6 +91,6 @@ def _breaks_through(last: Cooldown, reading: PostContext, score: float) -> bool:
 
 def _sketch(reading: PostContext) -> tuple[int, ...]:
     """The smallest hashes of the text's character n-grams (Broder, 1997)."""
-    text = f"{reading.text.folded} {reading.text.quoted} {reading.post.quoted}"[:SKETCH_CHARS]
+    text = " ".join([reading.text.folded, *reading.text.links, reading.text.quoted, reading.post.quoted])[:SKETCH_CHARS]
     grams = {text[start : start + SKETCH_GRAM] for start in range(len(text))}
     return tuple(nsmallest(SKETCH_SIZE, {crc32(gram.encode()) >> 16 for gram in grams}))

@@ -18,7 +18,7 @@ AT, GRAM, TOTAL, NORM = range(4)  # the columns of `gaps`: a place in the text, 
 
 @njit(cache=True, fastmath=True)
 def may_have_passage(buckets: Array, bounds: Array, idf: Array, weights: Array, min_margin: float) -> Array:
-    """A quick test for each text, which nine honest posts in ten fail.
+    """A quick test for each text, which most honest posts fail.
 
     A passage's weighted sum must exceed `min_margin` times its norm, the square root of a sum. A chord of the square
     root is a linear lower bound, so the best run against it is found in one pass (Kadane's algorithm).

@@ -5,12 +5,14 @@ from typing import Any
 from msgspec import Raw, Struct
 
 from streamstylo.detectors.spam import campaigns
-from streamstylo.detectors.spam.detector import UNTIMED_POSTS
+from streamstylo.detectors.spam.detector import Spam, SpamSighting
+from streamstylo.detectors.spam.scoring import UNTIMED_POSTS
 from streamstylo.engine.clock import Clock
 from streamstylo.engine.drift import ScoreDrift
 from streamstylo.engine.policy import DailyCount
 from streamstylo.engine.shared import FORMAT, SavedTable
 from streamstylo.engine.state import DAILY_COUNTS, DRIFT
+from streamstylo.results import PostRef
 from streamstylo.store.packing import pack, unpacker
 from streamstylo.versioned import decode_versioned
 
@@ -43,11 +45,12 @@ def upgrade_snapshot(data: bytes) -> tuple[bytes, Clock | None]:
     spam: dict[int | str, Any] = {UNTIMED_POSTS: old.untimed_posts}
     for fingerprint, accounts in (old.campaigns["older"] | old.campaigns["newer"]).items():
         for account, time in accounts.items():
-            campaigns.add(spam, campaigns.Sighting(account, time, [fingerprint]))
+            sighting = _sighting(account, time, [fingerprint])
+            campaigns.add(spam, sighting.fingerprints, sighting.seen)
     drifts = {name: ScoreDrift(votes.voters, votes.block) for name, votes in old.normals.items()}
     counts = {name: DailyCount(day, tuple(range(sent))) for name, (day, sent) in old.sent_today.items()}
     tables = {
-        "spam": SavedTable("", Raw(pack(spam))),
+        "spam": SavedTable(Spam.shared_version, Raw(pack(spam))),
         "mismatch": SavedTable(old.cohort_model, old.cohorts),
         DRIFT: SavedTable(old.model, Raw(pack(drifts))),
         DAILY_COUNTS: SavedTable("", Raw(pack(counts))),
@@ -57,4 +60,11 @@ def upgrade_snapshot(data: bytes) -> tuple[bytes, Clock | None]:
 
 def upgrade_sightings(data: bytes) -> list[tuple[str, Raw]]:
     old = decode_versioned("A record of sightings", data, SightingsV1, 1)
-    return [("spam", Raw(pack(campaigns.Sighting(*sighting)))) for sighting in old.sightings]
+    return [("spam", Raw(pack(_sighting(*sighting)))) for sighting in old.sightings]
+
+
+def _sighting(account: int, time: float, old: list[int]) -> SpamSighting:
+    """Format 1 told a link from a wording by the lowest bit, and named no post, so none can be alerted late."""
+    new = [mark >> 2 << 2 | campaigns.LINK if mark & 1 else mark + (mark & 0xFFFFFFFF) for mark in old]
+    seen = campaigns.Seen(account, PostRef(b"", account, 0), time, min(new, default=0), 0.0, 0.0, True)
+    return SpamSighting(seen, new)

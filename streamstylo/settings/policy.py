@@ -25,3 +25,10 @@ class ChannelSettings(Section, frozen=True):
 class AllowSettings(Section, frozen=True):
     accounts: frozenset[str] = frozenset()
     domains: frozenset[str] = frozenset()
+
+
+class BlockSettings(Section, frozen=True):
+    domains: frozenset[str] = frozenset()
+    patterns: tuple[str, ...] = ()
+    domain_files: tuple[str, ...] = ()  # one entry a line
+    pattern_files: tuple[str, ...] = ()

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from streamstylo.settings.policy import AllowSettings, ChannelSettings, DetectorSettings
+from streamstylo.settings.policy import AllowSettings, BlockSettings, ChannelSettings, DetectorSettings
 from streamstylo.settings.section import Section
 from streamstylo.settings.service import KafkaSettings, TopicSettings
 from streamstylo.settings.source import InputSettings
@@ -30,6 +30,7 @@ class Settings(Section, frozen=True):
     topics: TopicSettings = TopicSettings()
     input: InputSettings = InputSettings()
     allow: AllowSettings = AllowSettings()
+    block: BlockSettings = BlockSettings()
     detectors: dict[str, DetectorSettings] = {}  # noqa: RUF012
     channels: dict[str, ChannelSettings] = {}  # noqa: RUF012
 

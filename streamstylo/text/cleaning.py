@@ -18,7 +18,8 @@ ADDRESS = re.compile(
     r"|(?:https?://|\bwww\.|pic\.twitter\.com/)[^\s<>\"]*[^\s<>\".,;:!?)\]']"
     # Without a scheme, only endings that file names and missing spaces seldom produce.
     r"|(?<![\w.@/-])(?:[a-z0-9-]{1,63}+\.){1,4}"
-    r"(?:(?:com|net|org|info|biz|io|ru|uk|xyz|top|site|online|shop|club|vip|example)\b|[a-z]{2,6}(?=/\w))"
+    r"(?:(?:com|net|org|info|biz|io|ru|uk|xyz|top|site|online|shop|club|vip|gg|icu|gift|finance|example)\b"
+    r"|[a-z]{2,6}(?=/\w))"
     r"(?:/[^\s<>\"]*[^\s<>\".,;:!?)\]'])?",
     re.I,
 )
@@ -36,14 +37,13 @@ PICTURES = regex.compile(r"[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{So}\p{
 UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 FROM_THAI_ON = re.compile("[\u0e00-\U0010ffff]")
 PROSE_CHARACTERS = Table(lambda char: "" if PICTURES.match(char) else PLAIN_MARKS.get(char, char))
-LINK_CHARS = 40
 PROSE_CHARS = 2500
 
 
 class Cleaned(Struct, gc=False):
     authored: str  # the author's own characters, with tags such as [link]
     prose: str  # the start of the author's sentences, without tags, hashtags, emoji or typography
-    folded: str  # all but quotations, in plain lower-case letters, with links spelled out
+    folded: str  # all but quotations and links, in plain lower-case letters
     quoted: str
     links: list[str]  # without scheme or "www."
     words: int  # in `prose`
@@ -63,36 +63,22 @@ def clean(text: str, hidden_links: Sequence[str] = ()) -> Cleaned:
         readable = " ".join([authored, *(_tag(part, links) for part in aside)])
     if hidden or hidden_links:
         links += [link for link in dict.fromkeys(map(_bare, [*hidden, *hidden_links])) if link not in links[:50]]
-    if links or "[" in readable:
-        readable = _spell_out(readable, links)
+    if "[" in readable:
+        readable = TAGS.sub(_wording_of, readable.lstrip())
     folded, disguises = fold(readable)
     prose, words = _prose(authored[:PROSE_CHARS])
     return Cleaned(authored.strip(), prose, folded, " ".join(quoted), links, words, disguises)
-
-
-def spelled_out(link: str) -> str:
-    return f" [link] {link[:LINK_CHARS]} "
-
-
-def host_of(link: str) -> str:
-    return re.split(r"[/?#:\\]", link, maxsplit=1)[0].lower()
 
 
 def _bare(link: str) -> str:
     return link[LINK_PREFIX.match(link).end() :]  # type: ignore[union-attr]
 
 
-def _spell_out(tagged: str, links: list[str]) -> str:
-    """Put each link back where it stood, and hidden ones at the end."""
-    left = iter(links)
-
-    def replace(tag: re.Match[str]) -> str:
-        if tag[1] in ("link", "image") and (link := next(left, None)):
-            return spelled_out(link)
-        # A spammer can add mentions and keys at will, so they must not weigh either way.
-        return tag[0] if tag[1] == "email" else " "
-
-    return TAGS.sub(replace, tagged) + "".join(map(spelled_out, left))
+def _wording_of(tag: re.Match[str]) -> str:
+    """A link's letters, a name and a key are no wording. That a sentence points to someone is."""
+    if tag[1] == "user" and tag.start():
+        return " @ "
+    return tag[0] if tag[1] == "email" else " "
 
 
 def _tag(text: str, links: list[str]) -> str:

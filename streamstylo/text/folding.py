@@ -23,7 +23,7 @@ STYLED = (
     r"[[\p{Math_Alphanum}\p{Enclosed_Alphanum}\p{Enclosed_Alphanum_Sup}\p{Phonetic_Ext}\p{IPA_Ext}\uff21-\uff5a]"
     r"&&\p{Alphabetic}--\p{Regional_Indicator}]"
 )
-STYLED_WORD = regex.compile(rf"(?V1){STYLED}{{3,}}+")
+STYLED_WORD = regex.compile(rf"(?V1)(?!ｗｗ){STYLED}{{3,}}+")  # a row of wide w is Japanese for laughter
 SUSPECT = regex.compile(rf"(?V1)[{STYLED}{INVISIBLE}\p{{M}}]")
 BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*+")  # a plain + would be searched more slowly
 ASCII = bytes(range(128))

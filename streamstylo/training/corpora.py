@@ -7,6 +7,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from textwrap import wrap
 from typing import Any, Literal, TypeVar
@@ -15,8 +16,9 @@ from zlib import crc32
 import msgspec
 from msgspec import Struct
 
-from streamstylo.errors import UserError
+from streamstylo.errors import BadRecord, UserError
 from streamstylo.sources.records import Rejected, read_records
+from streamstylo.sources.times import TimeReader
 from streamstylo.text.cleaning import Cleaned, clean
 from streamstylo.text.language import identify
 
@@ -31,6 +33,7 @@ DOCUMENT_CHARS, PARAGRAPH_CHARS = 4000, 600  # a verification text gives a few p
 TOKENISED = re.compile(r" (?=[,.!?;:)](?: |$)|n' ?t\b|' ?(?:s|m|re|ve|ll|d)\b)|(?<=\() |(?<= n') (?=t\b)")
 PLACEHOLDER = re.compile(r"&lt;[A-Z#]+&gt;|<[A-Z#]+>|#[A-Z_]+#|\(PERSON\d+\)|\[[A-Z]+\d+\]|\bXX+\b")
 BROKEN_LINK = re.compile(r"\b(https?) //")
+TIMES = TimeReader()
 
 
 class TooLittleData(UserError):
@@ -45,6 +48,8 @@ class CorpusRow(Struct):
     lang: str | None = None
     domain: str | None = None
     origin: str | None = None
+    ts: Any = None
+    channel: str | int | None = None
 
 
 class VerificationRow(Struct):
@@ -78,6 +83,9 @@ class Example(Struct):
     group: str
     held_back: bool
     quotes: tuple[Cleaned, ...] = ()  # of a moderated post, whose label may be about one of them
+    raw: str = ""  # these three are for the signals of spam, which look at markup and behaviour
+    ts: float | None = None
+    channel: str | None = None
 
 
 class Corpora(dict[str, list[Example]]):
@@ -169,7 +177,12 @@ def _corpus_example(row: CorpusRow, source: str, task: str) -> Example:
     group = str(row.account) if task == "accounts" else row.group or cleaned.folded[:GROUP_CHARS]
     one_in = HELD_BACK_ONE_IN if task in ("accounts", "spam") else MACHINE_TEXT_HELD_BACK_ONE_IN
     lang, held_back = row.lang or identify(cleaned.prose), crc32(group.encode()) % one_in == 0
-    return Example(cleaned, lang, int(row.label or 0), source, f"{source}/{row.account}", group, held_back)
+    example = Example(cleaned, lang, int(row.label or 0), source, f"{source}/{row.account}", group, held_back, raw=text)
+    if task == "accounts":
+        example.channel = None if row.channel is None else str(row.channel)
+        with suppress(BadRecord):  # a time only adds to what a post teaches
+            example.ts = TIMES.seconds(row.ts)
+    return example
 
 
 def _label_example(source: str, row: LabelRow) -> Example:
@@ -180,4 +193,5 @@ def _label_example(source: str, row: LabelRow) -> Example:
     by_account = row.detector != "spam" and row.account is not None
     group = str(row.account) if by_account else (quotes[-1] if quotes else cleaned).folded[:GROUP_CHARS]
     lang, held_back = row.lang or identify(cleaned.prose), crc32(group.encode()) % HELD_BACK_ONE_IN == 0
-    return Example(cleaned, lang, int(row.label or 0), source, f"{source}/{row.account}", group, held_back, quotes)
+    account = f"{source}/{row.account}"
+    return Example(cleaned, lang, int(row.label or 0), source, account, group, held_back, quotes, row.text or "")

@@ -14,7 +14,8 @@ def test_fast_reads_nothing_closely(engine):
 
 
 def test_auto_reads_a_suspicious_account_within_its_budget(make_engine):
-    read = ["encoder" in names for names in readings(make_engine(depth="auto"), GENERATED * 5)]
+    engine = make_engine(depth="auto", detectors={"spam": {"mode": "off"}})
+    read = ["encoder" in names for names in readings(engine, GENERATED * 5)]
     assert all(read[:5])
     assert sum(read) <= MAX_ENCODER_BUDGET + ENCODER_BUDGET_PER_POST * len(read)
 

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamstylo.text import cleaning, folding
-from streamstylo.text.cleaning import clean, host_of
+from streamstylo.text.cleaning import clean
 from streamstylo.text.language import identify
+from streamstylo.text.links.parsing import parse_link
 
 
 @pytest.mark.parametrize("module", [cleaning, folding])
@@ -47,12 +48,12 @@ def test_prose_has_no_tags_hashtags_emoji_or_typography():
 
 def test_spam_sees_code_signatures_and_hidden_links_but_not_quotes():
     cleaned = clean('> old\n<a href="https://www.Cash.example/x">here</a> `loans`\n-- \nCall 555', ["http://b.example"])
-    assert cleaned.folded == "here loans -- call 000 [link] cash.example/x [link] b.example"
+    assert cleaned.folded == "here loans -- call 000"
     assert cleaned.quoted == "old"
 
 
 def test_a_links_host_is_not_fooled_by_a_user_name():
-    assert [host_of(link) for link in clean("http://good.example@Evil.example:80/a").links] == ["evil.example"]
+    assert [parse_link(link).host for link in clean("http://good.example@Evil.example:80/a").links] == ["evil.example"]
 
 
 @pytest.mark.parametrize(

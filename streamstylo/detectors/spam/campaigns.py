@@ -1,7 +1,8 @@
-"""Counts the new accounts that share one wording or link, in bounded memory."""
+"""Finds the accounts that share one wording or link, in bounded memory."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
+from math import log2
 
 import numpy as np
 from msgspec import Struct
@@ -9,58 +10,138 @@ from numba import njit
 from xxhash import xxh3_64_intdigest
 
 from streamstylo.detectors.base import Shared
+from streamstylo.detectors.spam.signals import Signals
+from streamstylo.events import DAY, HOUR
 from streamstylo.features.ngrams import MULTIPLIER, Array
+from streamstylo.results import PostRef
+from streamstylo.text.links.parsing import Link
 
-WINDOW_SECONDS = 3600  # bots strike within minutes, while honest people share a link over days
+WINDOW_SECONDS = HOUR  # bots strike within minutes, while honest people share a link over days
+COPY_SECONDS = 7 * DAY  # a comment is copied long after it was written
 # Fingerprints are spread over shards of the shared state, each of which keeps its latest: 49,000 in all.
 SHARDS, SHARD_FINGERPRINTS = 4093, 12
-MAX_ACCOUNTS = 64  # of one fingerprint; more would not raise a score
+MAX_ACCOUNTS = 20  # of one fingerprint; more would not raise a score
+FULL_WAVE = 8  # accounts, beyond which a crowd is as likely as a wave to grow further
 MAX_LINKS = 3  # of one post, so that a list of links cannot flush the shards
 BANDS = 4  # of the MinHash
 MIN_RARE_GRAMS = 40  # about three uncommon words; unrelated posts share fewer by chance
-TRACKING = re.compile(r"#.*|[?&](?!(?:v|id|p)=)[^&#]*")
+MIN_BYTES, MIN_BYTES_WITH_LINK = 24, 10  # of letters. Strangers write shorter texts alike by chance
+LONG_LETTERS, COPY_LETTERS = 60, 40  # longer than the greetings that a crowd repeats, and than a set phrase
+NOT_LETTERS = re.compile(r"[\W\d_]+")
+# The lowest two bits of a fingerprint.
+SIMILAR, VERBATIM, LINK, WORDS_AND_LINK = KINDS = range(4)
 
-Shard = dict[int, dict[int, float]]  # for each fingerprint, when each account last showed it
 
-
-class Sighting(Struct, array_like=True, gc=False):
-    """Hashes of a new account's wording and links. A link's fingerprint is odd, a wording's even."""
+class Seen(Struct, array_like=True, frozen=True, gc=False):
+    """One post, without its text or its account's name."""
 
     account: int
+    post: PostRef
     time: float
-    fingerprints: list[int]
+    campaign: int
+    logit: float  # without what the wave added
+    from_wave: float
+    flagged: bool
+    lag: int = 0  # of the clock behind the post's own time. After a silence, the clock takes a few posts to catch up
 
 
-def add(shared: Shared, sighting: Sighting) -> None:
-    for fingerprint in sighting.fingerprints:
-        shard: Shard = shared.get(fingerprint % SHARDS, {}).copy()
-        accounts = shard[fingerprint] = shard.pop(fingerprint, {}).copy()
-        accounts.pop(sighting.account, None)
-        accounts[sighting.account] = sighting.time
-        if len(accounts) > MAX_ACCOUNTS:
-            del accounts[next(iter(accounts))]
+class Shard(Struct, array_like=True, tag=True, frozen=True, gc=False):
+    seen: dict[int, tuple[Seen, ...]] = {}  # by fingerprint, one for each account, oldest first
+    accounts: frozenset[int] = frozenset()  # so that an erasure need not read every entry
+
+
+class Wave(Struct, gc=False):
+    """The other accounts' recent posts that share something with one post."""
+
+    by_kind: dict[int, list[Seen]]
+    copied: bool  # someone else wrote the same long text before
+
+    def members(self) -> list[Seen]:
+        return list({seen.post: seen for group in self.by_kind.values() for seen in group}.values())
+
+
+EMPTY = Shard()
+
+
+def letters_of(folded: str) -> bytes:
+    """Without the numbers, marks and emoji by which a bot varies its copies."""
+    return NOT_LETTERS.sub("", folded).encode()
+
+
+def fingerprints(letters: bytes, links: Sequence[Link]) -> list[int]:
+    found = [_fingerprint(letters, VERBATIM)] if len(letters) >= MIN_BYTES else []
+    for link in links[:MAX_LINKS]:
+        page = link.page.lower().encode()
+        found.append(_fingerprint(page, LINK))
+        if len(letters) >= MIN_BYTES_WITH_LINK:
+            found.append(_fingerprint(letters + page, WORDS_AND_LINK))
+    return found
+
+
+def similarity_fingerprints(buckets: Array, rare: Array) -> list[int]:
+    """`rare` tells which buckets are too uncommon for unrelated posts to share by chance."""
+    return _bands(buckets, rare).tolist()
+
+
+def find_wave(shared: Shared, prints: Sequence[int], account: int, now: float, lag: int = 0) -> Wave | None:
+    wave = None
+    for fingerprint in prints:
+        if not (earlier := shared.get(fingerprint % SHARDS, EMPTY).seen.get(fingerprint)):
+            continue
+        wave, kind = wave or Wave({}, False), fingerprint % len(KINDS)
+        recent = [
+            seen
+            for seen in earlier
+            if seen.account != account
+            and min(abs(now - seen.time), abs(now + lag - seen.time - seen.lag)) <= WINDOW_SECONDS
+        ]
+        if len(recent) > len(wave.by_kind.get(kind, ())):
+            wave.by_kind[kind] = recent
+        if kind == VERBATIM and all(seen.account != account for seen in earlier):
+            wave.copied = abs(now - earlier[-1].time) <= COPY_SECONDS
+    return wave
+
+
+def add_wave_signals(signals: Signals, wave: Wave, *, is_long: bool) -> None:
+    for kind, group in wave.by_kind.items():
+        size = log2(min(len(group), FULL_WAVE))  # 0 for a second post, which is often a reply or a coincidence
+        name = {LINK: "campaign.link", WORDS_AND_LINK: "campaign.both"}.get(kind, "campaign.wording")
+        signals.add(name, size + 1 if name == "campaign.wording" else size, len(group))
+        if kind == VERBATIM and is_long:
+            signals.add("campaign.verbatim", size, len(group))
+
+
+def campaign_of(post: PostRef, wave: Wave | None) -> int:
+    """Inherited from the earliest post of the wave, so it stays when that one has left the window."""
+    if wave and wave.by_kind:
+        return min((seen.time, seen.campaign) for seen in wave.members())[1]
+    return xxh3_64_intdigest(post.account, post.number) >> 1
+
+
+def add(shared: Shared, prints: Sequence[int], seen: Seen) -> None:
+    for fingerprint in prints:
+        shard = shared.get(fingerprint % SHARDS, EMPTY).seen.copy()
+        if earlier := shard.pop(fingerprint, ()):
+            earlier = tuple(other for other in earlier if other.account != seen.account)[1 - MAX_ACCOUNTS :]
+        shard[fingerprint] = (*earlier, seen)
         if len(shard) > SHARD_FINGERPRINTS:
             del shard[next(iter(shard))]
-        shared[fingerprint % SHARDS] = shard
+        shared[fingerprint % SHARDS] = _shard(shard)
 
 
-def count_others(shared: Shared, sighting: Sighting) -> tuple[int, int]:
-    """How many other accounts lately showed the same wording, and how many the same link."""
-    counts = [0, 0]
-    for fingerprint in sighting.fingerprints:
-        if accounts := shared.get(fingerprint % SHARDS, {}).get(fingerprint):
-            count = sum(
-                account != sighting.account and abs(sighting.time - time) <= WINDOW_SECONDS
-                for account, time in accounts.items()
-            )
-            counts[fingerprint & 1] = max(counts[fingerprint & 1], count)
-    return counts[0], counts[1]
+def forget(shared: Shared, account: int) -> None:
+    for key in range(SHARDS):
+        if (shard := shared.get(key)) and account in shard.accounts:
+            left = {mark: tuple(s for s in group if s.account != account) for mark, group in shard.seen.items()}
+            shared[key] = _shard({mark: group for mark, group in left.items() if group})
 
 
-def fingerprints(buckets: Array, rare: Array, links: Iterable[str]) -> list[int]:
-    """`rare` tells which buckets are too uncommon for unrelated posts to share by chance."""
-    pages = [TRACKING.sub("", link).rstrip("/").lower() for link in list(links)[:MAX_LINKS]]
-    return _bands(buckets, rare).tolist() + [xxh3_64_intdigest(page.encode()) >> 1 | 1 for page in pages]
+def _shard(seen: dict[int, tuple[Seen, ...]]) -> Shard:
+    return Shard(seen, frozenset([one.account for group in seen.values() for one in group]))
+
+
+def _fingerprint(content: bytes, kind: int) -> int:
+    return xxh3_64_intdigest(content) >> 3 << 2 | kind
 
 
 @njit(cache=True)
@@ -73,5 +154,5 @@ def _bands(buckets: Array, rare: Array) -> Array:
             count += 1
             mixed = np.int64((np.uint64(bucket) * MULTIPLIER) >> np.uint64(34))
             minima[mixed % len(minima)] = min(minima[mixed % len(minima)], mixed)
-    bands = minima[::2] << 32 | minima[1::2] << 1
+    bands = minima[::2] << 32 | minima[1::2] << 2
     return bands if count >= MIN_RARE_GRAMS else bands[:0]

@@ -1,18 +1,19 @@
-"""The shipped spam model: how much a text reads like an advert or a scam."""
+"""How much the letters of a text are those of an advert or a scam."""
 
 from collections.abc import Sequence
 from math import log
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from streamstylo.features.ngrams import Array, Grams, Recipe, weigh
 from streamstylo.features.passages import may_have_passage, strongest_passages
 
 RECIPE = Recipe(chars=5, words=2)
-PADDABLE_CHARS = 70
-MIN_PASSAGE = 0.3  # a passage that is merely doubtful says less than the whole text
+PADDABLE_CHARS = 70  # a shorter text has no room for both an advert and its padding
+MIN_PASSAGE = 0.1  # a passage that is merely doubtful says less than the whole text
+MIN_PASSAGE_GAIN = 0.5  # and so does one that is little worse than the whole
+GUESS_SLACK = 0.2  # the first guess at a passage can be this far below the best one
 
 
 def passage_discount(chars: int) -> float:
@@ -20,11 +21,7 @@ def passage_discount(chars: int) -> float:
     return 0.27 + 0.3 * log(max(1, chars / 800))
 
 
-def disguise_margin(disguises: ArrayLike) -> Any:
-    return 0.25 * np.minimum(disguises, 2)
-
-
-class SpamModel(NamedTuple):
+class NgramModel(NamedTuple):
     """Margins are an SVM's: training texts lie about -1 and 1."""
 
     idf: Array
@@ -39,20 +36,21 @@ class SpamModel(NamedTuple):
         long = [n for n, text in enumerate(texts) if len(text) >= PADDABLE_CHARS]
         if not long:
             return {}
-        found = strongest_passages([texts[n] for n in long], RECIPE, self.idf, self.weights, least - self.bias - 0.2)
+        floor = least - self.bias - GUESS_SLACK
+        found = strongest_passages([texts[n] for n in long], RECIPE, self.idf, self.weights, floor)
         return {
             n: (texts[n][int(start) : int(end)].strip(), margin + self.bias)
             for n, (start, end, margin) in zip(long, found.tolist(), strict=True)
             if margin + self.bias > least
         }
 
-    def judge(self, texts: Sequence[str], grams: Grams, disguises: Sequence[int]) -> Array:
-        """Each text's margin, or that of its worst passage, so that padding hides nothing."""
-        margins = self.margins(grams)
+    def judge(self, texts: Sequence[str], grams: Grams) -> tuple[Array, list[str]]:
+        """Each text's margin and the text itself, or those of its worst passage, so that padding hides nothing."""
+        margins, judged = self.margins(grams), list(texts)
         least = MIN_PASSAGE + passage_discount(0)
         suspects = np.flatnonzero(may_have_passage(*grams, self.idf, self.weights, least - self.bias)).tolist()
-        for place, (_, margin) in self.passages([texts[n] for n in suspects], least).items():
+        for place, (passage, margin) in self.passages([texts[n] for n in suspects], least).items():
             n = suspects[place]
-            if (margin := margin - passage_discount(len(texts[n]))) > MIN_PASSAGE:
-                margins[n] = max(margins[n], margin)
-        return margins + disguise_margin(disguises)
+            if (margin := margin - passage_discount(len(texts[n]))) > max(MIN_PASSAGE, margins[n] + MIN_PASSAGE_GAIN):
+                margins[n], judged[n] = margin, passage
+        return margins, judged
