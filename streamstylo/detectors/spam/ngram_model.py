@@ -45,7 +45,7 @@ class NgramModel(NamedTuple):
         }
 
     def judge(self, texts: Sequence[str], grams: Grams) -> tuple[Array, list[str]]:
-        """Each text's margin and the text itself, or those of its worst passage, so that padding hides nothing."""
+        """Each text's margin and the text itself, or those of its worst passage, so that padding hides less."""
         margins, judged = self.margins(grams), list(texts)
         least = MIN_PASSAGE + passage_discount(0)
         suspects = np.flatnonzero(may_have_passage(*grams, self.idf, self.weights, least - self.bias)).tolist()
