@@ -22,6 +22,8 @@ class Post(Struct, array_like=True, omit_defaults=True, gc=False):
     occurrence: int = 0  # in a file without ids, tells this post from others with the same content
     name: str = ""  # the account's display name
     attachments: int = 0
+    url: str = ""  # where a moderator can see the post
+    channel_name: str = ""
 
 
 class Judged(Struct, kw_only=True, omit_defaults=True, gc=False):
