@@ -24,6 +24,8 @@ class FieldSettings(Section, frozen=True):
     forwarded: str | None = None
     name: str | None = None
     attachments: str | None = None
+    url: str | None = None
+    channel_name: str | None = None
     delete: str | None = None  # true for a record that deletes the post with its id
     skip: str | None = None  # true for a record that is no post
 

@@ -19,6 +19,8 @@ USUAL_NAMES = {
     "lang": "language",
     "channel": "channel_id channel_name room_id room chat_id chat subreddit forum",
     "name": "display_name",
+    "url": "permalink post_url message_url jump_url",
+    "channel_name": "room_name chat_name chat_title",
 }
 
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")

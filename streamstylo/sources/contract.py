@@ -12,7 +12,7 @@ from streamstylo.events import Delete, Erase, Event, Feedback, Judged, Post, Pro
 from streamstylo.results import DETECTORS, Label
 from streamstylo.settings import Settings
 from streamstylo.sources.times import TimeReader
-from streamstylo.sources.values import as_flag, as_language, as_name, as_required_name, as_text, flag_of
+from streamstylo.sources.values import as_flag, as_language, as_name, as_required_name, as_text, as_url, flag_of
 
 MAX_LINKS = 100
 MAX_LINK_CHARS = 1000
@@ -44,7 +44,9 @@ class _PlainPost(msgspec.Struct, gc=False):
     links: None = None
     quoted: None = None
     forwarded: None = None
-    name: None = None
+    name: str | None = None
+    url: str | None = None
+    channel_name: str | None = None
     attachments: None = None
     occurrence: None = None
     post_id: None = None
@@ -68,7 +70,7 @@ class Contract:
         account = as_name(plain.account, "account")
         if account is None or len(plain.text) > self._max_chars:
             return None
-        return Post(
+        post = Post(
             account,
             plain.text,
             as_name(plain.id, "id"),
@@ -76,6 +78,9 @@ class Contract:
             None if plain.lang is None else as_language(plain.lang),
             None if plain.channel is None else as_name(plain.channel, "channel"),
         )
+        if plain.name or plain.url or plain.channel_name:
+            _describe(post, plain.name, plain.url, plain.channel_name)
+        return post
 
     def event(self, kind: str, fields: Mapping[str, Any]) -> Event:
         """Build a post or one of the ACTIONS."""
@@ -109,8 +114,7 @@ class Contract:
             post.quoted = quoted[: self._max_chars - len(post.text)]
         if forwarded := get("forwarded"):
             post.forwarded = bool(flag_of(forwarded))
-        if (name := get("name")) and isinstance(name, str):
-            post.name = as_text(name[:MAX_NAME_CHARS], "name").strip()
+        _describe(post, get("name"), get("url"), get("channel_name"))
         if attachments := get("attachments"):
             post.attachments = _count(attachments)
         if VERSION_KEY in fields and type(occurrence := get("occurrence")) is int and 0 < occurrence < 2**63:
@@ -154,6 +158,15 @@ class Contract:
         if len(text) > self._max_chars:
             raise BadRecord(f"the text has {len(text):,} characters; input.max_text_chars is {self._max_chars:,}")
         return text
+
+
+def _describe(post: Post, name: object, url: object, channel_name: object) -> None:
+    if name and isinstance(name, str):
+        post.name = name[:MAX_NAME_CHARS].strip()
+    if url:
+        post.url = as_url(url)
+    if channel_name and isinstance(channel_name, str) and channel_name.strip() != post.channel:
+        post.channel_name = channel_name[:MAX_NAME_CHARS].strip()
 
 
 def _count(attachments: object) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from urllib.parse import quote
 
 from streamstylo.errors import BadRecord
 from streamstylo.sources.expressions import Getter, compile_expression, is_true
@@ -107,6 +108,19 @@ class Preset:
 def one_of(path: str, *values: str) -> str:
     """An expression that holds if the path has one of these values."""
     return "(" + " || ".join(f"{path} == '{value}'" for value in values) + ")"
+
+
+def address(template: str, *parts: str) -> Getter:
+    """A URL with the value of an expression at each `{}`. None unless all of them are ids."""
+    getters = [compile_expression(part) for part in parts]
+
+    def fill(record: Record) -> str | None:
+        values = [get(record) for get in getters]
+        if all(type(value) in (str, int) and value for value in values):
+            return template.format(*[quote(str(value), safe="!$:@") for value in values])
+        return None
+
+    return fill
 
 
 def _getter(how: str | Getter) -> Getter:

@@ -9,6 +9,7 @@ from streamstylo.errors import BadRecord
 
 MAX_NAME_CHARS = 512  # room for a URL as an id; names become keys in the state, so they are bounded
 
+_WEB_ADDRESS = re.compile(r"https?://[^\s/\\?#]\S*", re.IGNORECASE)
 _LANGUAGE = re.compile(r"\s*([a-z]{2})(?:[-_][\w-]*)?[\s.]*")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "1", "1.0"), True) | dict.fromkeys(("false", "no", "n", "0", "0.0"), False)
 _KINDS = {dict: "an object", list: "a list", bool: "true or false", float: "a number", int: "a number", str: "text"}
@@ -57,6 +58,12 @@ def as_text(value: object, what: str) -> str:
     if type(value) in (int, float) and value == value:
         return str(value)  # tools that guess types turn the post "42" into a number
     raise BadRecord(f"{what} must be a string, not {kind_of(value)}")
+
+
+def as_url(value: object) -> str:
+    """An http or https address, which is safe to offer as a link. For anything else "", as it would be no use cut."""
+    url = value.strip() if isinstance(value, str) else ""
+    return url if len(url) <= MAX_NAME_CHARS and _WEB_ADDRESS.fullmatch(url) and url.isprintable() else ""
 
 
 def flag_of(value: object) -> bool | None:

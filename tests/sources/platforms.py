@@ -6,6 +6,8 @@
 import json
 import zipfile
 
+from msgspec.structs import replace
+
 from streamstylo.events import Delete, Erase, Post
 
 T = 1_767_261_600
@@ -410,6 +412,11 @@ _LIVE = {
 }
 SOURCES = tuple(_LIVE)
 EXPORTS = ("discord", "mastodon", "matrix", "slack", "telegram")  # the others' archives are their live records
+
+
+def without_places(events):
+    """The events without their links and channel names, which test_permalinks.py checks."""
+    return [replace(event, url="", channel_name="") if isinstance(event, Post) else event for event in events]
 
 
 def live(source, text="see you at 8"):

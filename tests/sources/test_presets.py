@@ -9,11 +9,21 @@ from streamstylo.events import Delete, Erase, Feedback, Judged, Post, Probe
 from streamstylo.settings import Settings
 from streamstylo.sources.decoder import Decoder, encode_event
 from streamstylo.sources.presets import PRESETS
-from tests.sources.platforms import EXPORTS, SOURCES, export, live, write_export
+from tests.sources.platforms import EXPORTS, SOURCES, export, live, without_places, write_export
 
 
 def decode(record, source=None):
-    return Decoder(Settings(source=source)).decode(json.dumps(record).encode())
+    return without_places(Decoder(Settings(source=source)).decode(json.dumps(record).encode()))
+
+
+@pytest.fixture
+def read(read):
+    def read_without_places(*arguments, **settings):
+        batch = read(*arguments, **settings)
+        batch.events = without_places(batch.events)
+        return batch
+
+    return read_without_places
 
 
 def test_every_preset_has_samples():

@@ -1,6 +1,6 @@
 """Bluesky's Jetstream, versions 1 and 2."""
 
-from streamstylo.sources.rules import Preset, Record, Rule
+from streamstylo.sources.rules import Preset, Record, Rule, address
 
 _POST = "did && rkey && collection == 'app.bsky.feed.post'"
 
@@ -25,6 +25,7 @@ PRESET = Preset(
             edited_at="operation == 'update' && time",
             links="record.[facets[].features[].uri, embed.external.uri, embed.media.external.uri]",
             attachments="record.embed.images || record.embed.media.images",
+            url=address("https://bsky.app/profile/{}/post/{}", "did", "rkey"),
         ),
         Rule("erase", "did && account.status == 'deleted'", account="did"),
         Rule("skip", 'did && (collection || kind || "$type" || account.did || identity)'),

@@ -2,7 +2,7 @@
 
 import re
 
-from streamstylo.sources.rules import INNER_SLICE, Preset, Rule
+from streamstylo.sources.rules import INNER_SLICE, Preset, Rule, address
 
 _TAG = re.compile(r"<(?:(@)[!&]?(\d+)|(#)(\d+)|a?(:\w+:)\d+|(/[\w -]+):\d+|t:-?\d+(?::\w)?|(https?://[^\s<>]+))>")
 _MESSAGE = "author.id && content != `null` && (channel_id || isPinned != `null`)"
@@ -30,7 +30,14 @@ PRESET = Preset(
             inner=f"d.ids[{INNER_SLICE}].{{t: 'MESSAGE_DELETE', d: {{id: @}}}}",
         ),
         Rule("skip", "op != `null` && type(op) == 'number' || t && d"),
-        Rule("envelope", "messages != `null`", inner="messages", channel_id="channel.id"),
+        Rule(
+            "envelope",
+            "messages != `null`",
+            inner="messages",
+            channel_id="channel.id",
+            channel_name="channel.name",
+            guild_id="guild.id == '0' && '@me' || guild.id",  # the exporter's number for direct messages
+        ),
         Rule(
             "post",
             f"{_MESSAGE} && {_WRITTEN}",
@@ -44,6 +51,8 @@ PRESET = Preset(
             quoted=f"content && {_FORWARD}",
             name="member.nick || author.nickname || author.global_name",
             attachments="attachments",
+            url=address("https://discord.com/channels/{}/{}/{}", "guild_id", "channel_id", "id"),
+            channel_name="channel_name",
             forwarded="!content || webhook_id || author.bot || author.isBot",
         ),
         Rule("skip", _MESSAGE),

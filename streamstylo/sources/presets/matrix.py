@@ -4,7 +4,7 @@ import re
 
 from streamstylo.sources.expressions import Getter, compile_expression
 from streamstylo.sources.markup import link_targets
-from streamstylo.sources.rules import Preset, Record, Rule, one_of
+from streamstylo.sources.rules import Preset, Record, Rule, address, one_of
 
 _MENTION = re.compile(r"https://matrix\.to/#/(?:@|%40)")
 _MESSAGE = "type == 'm.room.message' && sender"
@@ -38,6 +38,8 @@ def _post(when: str, content: str, **fields: str) -> Rule:
         text=f"{content} | (!{_IS_FILE} || filename && filename != body) && body",
         ts="origin_server_ts",
         channel="room_id",
+        channel_name="room_name",
+        url=address("https://matrix.to/#/{}/{}", "room_id", fields["id"]),
         links=_links(content),
         attachments=f"{content} | {_IS_FILE} && `1`",
         forwarded=f"{content}.msgtype == 'm.notice'",
@@ -64,6 +66,7 @@ PRESET = Preset(
             "events != `null` || chunk != `null` || messages != `null`",
             inner="not_null(events, chunk, messages)",
             room_id="room_id",
+            room_name="room_name",
         ),
     ),
     list_keys={"messages": None, "chunk": None},

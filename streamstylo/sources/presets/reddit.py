@@ -12,6 +12,17 @@ def _fullname(thing: Record) -> object:
     return thing.get("name") or (thing.get("id") and f"{prefix}_{thing['id']}")
 
 
+def _url(thing: Record) -> str | None:
+    """Built from ids where they are known, as a permalink also spells out the title."""
+    own, thread = str(_fullname(thing) or ""), str(thing.get("link_id") or "")
+    if own.startswith("t3_"):
+        return f"https://redd.it/{own[3:]}"
+    if own and thread:
+        return f"https://www.reddit.com/comments/{thread.removeprefix('t3_')}/_/{own.removeprefix('t1_')}"
+    path = str(thing.get("permalink"))
+    return f"https://www.reddit.com{path}" if path.startswith("/") else None
+
+
 def _edited_at(thing: Record) -> object:
     edited = thing.get("edited")  # a time, or in old records only true or false
     return None if str(edited).lower() in ("true", "false") else edited
@@ -33,6 +44,7 @@ PRESET = Preset(
             text=f"body || [title, !{one_of('selftext', *_GONE)} && selftext]",
             ts="created_utc",
             channel="subreddit",
+            url=_url,
             edited_at=_edited_at,
             links="title && !is_self && !crosspost_parent && url",
             quoted="crosspost_parent_list[0].[title, selftext]",

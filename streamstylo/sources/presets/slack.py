@@ -23,6 +23,11 @@ def _is_other_event(record: Record) -> bool:
     return isinstance(name, str) and name != "message" and bool(_EVENT_NAME.fullmatch(name))
 
 
+def _url(message: Record) -> str | None:
+    channel = message.get("channel")
+    return f"https://slack.com/archives/{channel}/p{message['ts'].replace('.', '')}" if channel else None
+
+
 def _plain(text: str) -> tuple[str, list[str]]:
     links = []
 
@@ -68,6 +73,7 @@ PRESET = Preset(
             quoted="attachments[?is_share].text",
             name="user_profile.display_name || user_profile.real_name || username",
             attachments="files",
+            url=_url,
             forwarded="bot_id",
         ),
         Rule("skip", "envelope_id"),

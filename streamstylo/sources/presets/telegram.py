@@ -1,12 +1,13 @@
 """Telegram's Bot API updates and Telegram Desktop's JSON exports."""
 
-from streamstylo.sources.rules import INNER_SLICE, Preset, Record, Rule
+from streamstylo.sources.rules import INNER_SLICE, Preset, Record, Rule, address, one_of
 
 _UPDATED = (
     "(message || edited_message || channel_post || edited_channel_post || business_message || edited_business_message)"
 )
 _RICH_TEXT = "rich_message && join(' ', strings_under(rich_message, 'text'))"
 _RICH_LINKS = "rich_message && strings_under(rich_message, 'url')"
+_HAS_LINKS = one_of("chat_type", "public_supergroup", "private_supergroup", "public_channel", "private_channel")
 _EXPORTED = "(date_unixtime || text_entities != `null` || date && from_id)"
 
 
@@ -15,6 +16,16 @@ def _exported_text(message: Record) -> object:
     if not isinstance(parts, list):
         return parts
     return "".join(str(part.get("text", "") if isinstance(part, dict) else part) for part in parts)
+
+
+def _url(message: Record) -> str | None:
+    """Only supergroups and channels have links to their messages."""
+    chat, number = message.get("chat"), message.get("message_id")
+    if not (number and isinstance(chat, dict) and chat.get("type") in ("supergroup", "channel")):
+        return None
+    return (
+        f"https://t.me/{chat.get('username') or 'c/' + str(chat.get('id')).removeprefix('-100').lstrip('0')}/{number}"
+    )
 
 
 PRESET = Preset(
@@ -37,6 +48,8 @@ PRESET = Preset(
             text=f"text || caption || poll.[question, options[].text] || {_RICH_TEXT}",
             ts="date",
             channel="chat.id",
+            channel_name="chat.title",
+            url=_url,
             edited_at="edit_date",
             links="[entities[].url, caption_entities[].url, link_preview_options.url,"
             f" reply_markup.inline_keyboard[][].url, {_RICH_LINKS}]",
@@ -47,7 +60,7 @@ PRESET = Preset(
         ),
         Rule("envelope", "ok && result != `null`", inner="result"),
         Rule("envelope", "chats.list", inner="[chats.list, left_chats.list][]"),
-        Rule("envelope", "messages != `null`", inner="messages", chat_id="id"),
+        Rule("envelope", "messages != `null`", inner="messages", chat_id="id", chat_name="name", chat_type="type"),
         Rule(
             "post",
             f"type == 'message' && {_EXPORTED}",
@@ -56,6 +69,8 @@ PRESET = Preset(
             text=_exported_text,
             ts="date_unixtime || date",
             channel="chat_id",
+            channel_name="chat_name",
+            url=address("https://t.me/c/{}/{}", f"{_HAS_LINKS} && chat_id", "id"),
             edited_at="edited_unixtime",
             links="[(text_entities || text)[].href, inline_bot_buttons[][] | [?type == 'url'].data]",
             name="from",
