@@ -41,9 +41,21 @@ class Verdict(Struct, gc=False):
     alerts: list[str]
 
 
-class Evidence(Struct):
+class Excerpt(Struct):
+    """The start of a post that is shown beside the alerted one."""
+
+    post_id: str | None
+    ts: str | None  # ISO 8601, UTC
+    channel: str | None
+    text: str
+
+
+class Evidence(Struct, omit_defaults=True):
     posts: int
     words: int
+    # For mismatch, oldest first: the owner's posts, and those from the suspected change to the alerted one.
+    earlier: list[Excerpt] = []
+    latest: list[Excerpt] = []
 
 
 class Alert(Struct, kw_only=True):

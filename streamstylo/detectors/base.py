@@ -135,6 +135,10 @@ class Detector:
     def forget(self, shared: Shared, account: str) -> None:
         """Remove what the shared state holds of an erased account."""
 
+    def dormant_memory(self, memory: Any) -> Struct | None:
+        """What to keep of an account whose posts expire: a small memory without text. Its posts count from 0 again."""
+        return None
+
     def hash_text(self, label: Label) -> bytes:
         """What a later label needs in order to teach without the text. It comes back as that label's `hashes`."""
         return b""

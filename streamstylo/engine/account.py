@@ -20,6 +20,7 @@ MEMORY = b"M"  # and a detector: a memory that is too large to write with every 
 UNDO = b"U"  # and a detector: its memory as it was before each label
 POST_KEYS = b"C"  # and a count: the keys of earlier posts, by which their SEEN rows are found
 FORGOTTEN = b"F"  # in place of ACCOUNT, once that has expired
+DORMANT = b"Z"  # likewise: what detectors keep for its return
 SEEN = b"I"  # and a post's key: the id index
 DECIDED = b"D"  # and a hash: when the last label on a post, or an account's last erasure, was sent
 

@@ -1,12 +1,23 @@
 """The accounts and their posts, as one step sees and changes them."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 from streamstylo.detectors.base import StoredPost
-from streamstylo.engine.account import ACCOUNT, DECIDED, FORGOTTEN, KEPT, MEMORY, RECENT, UNDO, Account, account_key
+from streamstylo.engine.account import (
+    ACCOUNT,
+    DECIDED,
+    DORMANT,
+    FORGOTTEN,
+    KEPT,
+    MEMORY,
+    RECENT,
+    UNDO,
+    Account,
+    account_key,
+)
 from streamstylo.engine.clock import Clock
 from streamstylo.engine.ids import IdIndex, Seen
 from streamstylo.events import DAY, HOUR, Arrival, Post
@@ -14,6 +25,8 @@ from streamstylo.settings import Settings
 from streamstylo.store.transaction import Transaction
 
 TOTALS = b"T"
+IDLE_DAYS = 180  # unless `idle_days` is set
+DORMANT_DAYS = 5 * 365  # accounts are stolen after years of silence, when their owners no longer look
 SWEEP_ROWS = 200  # of each table in a step, and one more for each event: expiry keeps up, but holds up no post for long
 SWEEP_SECONDS = HOUR
 DECIDED_SECONDS = 8 * DAY  # the topics keep no event for longer, so none can arrive later
@@ -33,6 +46,14 @@ class Forgotten(Struct, array_like=True):
     since: float  # by the wall clock, as the events' clock may run through years in a minute
 
 
+class Dormant(Struct, array_like=True):
+    """What an account needs to be recognised on its return. It holds neither its name nor any text."""
+
+    last_seen: float
+    languages: tuple[str, ...]
+    memories: dict[str, Raw]
+
+
 class History(Struct, gc=False):
     """An account's stored posts among some numbers."""
 
@@ -45,12 +66,18 @@ class History(Struct, gc=False):
 
 
 class Accounts:
-    def __init__(self, rows: Transaction, settings: Settings) -> None:
+    def __init__(
+        self,
+        rows: Transaction,
+        settings: Settings,
+        dormant_memories: Callable[[Account], dict[str, Raw]] = lambda account: {},
+    ) -> None:
         self.rows = rows
         self.ids = IdIndex(rows, settings.id_window)
         self.totals = rows.get(TOTALS, Totals) or Totals()
         self.expired = 0
-        self._idle_seconds, self._kept_seconds = settings.idle_days * DAY, settings.label_days * DAY
+        self._idle_seconds, self._kept_seconds = (settings.idle_days or IDLE_DAYS) * DAY, settings.label_days * DAY
+        self._dormant_seconds, self._dormant_memories = (settings.idle_days or DORMANT_DAYS) * DAY, dormant_memories
 
     def find(self, key: bytes) -> Account | None:
         account = self.rows.get(ACCOUNT + key, Account)
@@ -65,12 +92,19 @@ class Accounts:
         key = account_key(name)
         if account := self.find(key):
             return account
-        old = self.rows.get(FORGOTTEN + key, Forgotten)
-        return Account(name, key, post_keys=old.post_keys, key_rows=old.key_rows) if old else Account(name, key)
+        account = Account(name, key)
+        if old := self.rows.get(FORGOTTEN + key, Forgotten):
+            account.post_keys, account.key_rows = old.post_keys, old.key_rows
+        dormant = self.rows.get(DORMANT + key, Dormant)
+        if dormant and not self._is_older(dormant.last_seen, self._dormant_seconds):
+            account.languages, account.memories = dormant.languages, dormant.memories.copy()
+            account.first_sent = 0.0  # so that an erasure which this post has overtaken still reaches the memories
+        return account
 
     def save(self, account: Account) -> None:
         if self.rows.get(ACCOUNT + account.key, Account) is None:
             self._take_forgotten(account.key)
+            self._take_dormant(account.key)
             self.totals.accounts += 1
             self.rows.put(TOTALS, self.totals)
         if account.indexed_at is None and account.last_seen is not None:
@@ -120,13 +154,17 @@ class Accounts:
             if stored.kept_since is not None:
                 self.rows.index_expiry(key, stored.kept_since, present=False)
 
-    def erase(self, key: bytes) -> None:
+    def erase(self, key: bytes) -> bool:
+        """Return whether anything was held."""
         if account := self.rows.get(ACCOUNT + key, Account):
             self._remove(account, self.ids.remove_all(account))
-        elif old := self._take_forgotten(key):
-            self.ids.remove_all(Account("", key, post_keys=old.post_keys, key_rows=old.key_rows))
+        return any([account, self._drop_forgotten(key), self._take_dormant(key)])
 
     def _expire(self, account: Account) -> None:
+        last_seen = account.last_seen or 0
+        if not self._is_older(last_seen, self._dormant_seconds) and (memories := self._dormant_memories(account)):
+            self.rows.put(DORMANT + account.key, Dormant(last_seen, account.languages, memories))
+            self.rows.index_expiry(DORMANT + account.key, last_seen)
         self._remove(account, self.ids.detach_all(account))
         self.expired += 1
         if account.post_keys or account.key_rows[1]:
@@ -139,6 +177,17 @@ class Accounts:
             self.rows.put(FORGOTTEN + key, None)
             self.rows.index_expiry(FORGOTTEN + key, old.since, present=False)
         return old
+
+    def _drop_forgotten(self, key: bytes) -> bool:
+        if old := self._take_forgotten(key):
+            self.ids.remove_all(Account("", key, post_keys=old.post_keys, key_rows=old.key_rows))
+        return old is not None
+
+    def _take_dormant(self, key: bytes) -> bool:
+        if dormant := self.rows.get(DORMANT + key, Dormant):
+            self.rows.put(DORMANT + key, None)
+            self.rows.index_expiry(DORMANT + key, dormant.last_seen, present=False)
+        return dormant is not None
 
     def _remove(self, account: Account, numbers: list[int]) -> None:
         for number in numbers:
@@ -164,13 +213,14 @@ class Accounts:
                 self.save(account)
         forgotten = rows.expired(FORGOTTEN, time.time() - self._idle_seconds, limit)
         for key in forgotten:
-            self.erase(key[1:])
+            self._drop_forgotten(key[1:])
+        dormant = rows.expired(DORMANT, now - self._dormant_seconds, limit)
         kept = rows.expired(KEPT, now - self._kept_seconds, limit)
         decided = rows.expired(DECIDED, now - DECIDED_SECONDS, limit)
-        for key in kept + decided:
+        for key in dormant + kept + decided:
             rows.put(key, None)
-        self.expired += len(kept)
-        due = list(map(len, (idle, forgotten, kept, decided)))
+        self.expired += len(dormant) + len(kept)
+        due = list(map(len, (idle, forgotten, dormant, kept, decided)))
         if max(due) < limit:
             self.totals.next_sweep = now + min(SWEEP_SECONDS, self._idle_seconds / 100)
             rows.put(TOTALS, self.totals)

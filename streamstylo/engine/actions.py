@@ -98,12 +98,12 @@ def erase_account(work: Workspace, event: Erase, arrival: Arrival | None) -> str
     for label in labels:
         work.add_label(Label(label.detector, label.account, label.post_id, None))
     account = work.accounts.find(account_key(event.account))
-    if account is None:
-        work.accounts.erase(account_key(event.account))  # its ids may have outlasted it
-    if account is None or account.first_sent > sent:
+    if account and account.first_sent > sent:
         return "erased" if labels else "unmatched"
-    later = [s for s in History(work.accounts.rows, account, account.recent_numbers()) if (s.sent or 0) > sent]
-    work.accounts.erase(account.key)
+    history = History(work.accounts.rows, account, account.recent_numbers()) if account else ()
+    later = [stored for stored in history if (stored.sent or 0) > sent]
+    # An account that has expired may have left its ids, a profile, and traces in the shared state.
+    held = work.accounts.erase(account_key(event.account))
     work.outcome.erased.append(event.account)
     for name, detector in work.models.detectors.items():
         detector.forget(work.shared[name], event.account)
@@ -111,7 +111,7 @@ def erase_account(work: Workspace, event: Erase, arrival: Arrival | None) -> str
         outcome, work.outcome = work.outcome, Outcome(alerts=work.outcome.alerts)
         PostProcessor(work).take([s.post for s in later], [Arrival(s.sent or 0, s.now) for s in later])
         work.outcome = outcome
-    return "erased"
+    return "erased" if held or labels else "unmatched"
 
 
 def take_probe(work: Workspace, event: Probe, arrival: Arrival | None) -> str:

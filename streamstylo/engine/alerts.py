@@ -1,17 +1,15 @@
 """Builds an alert: a stable id, and an excerpt that holds what the reasons point to."""
 
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
 from streamstylo.detectors.base import Assessment, Detector, PostContext
+from streamstylo.detectors.evidence import shown_text, shown_time
 from streamstylo.events import Post, Probe
 from streamstylo.results import Alert, Evidence, Finding, Reason
-from streamstylo.text.markup import split_parts
 
-SHOWN_CHARS = 20_000  # bounds the search for phrases to mark
 EXCERPT_CHARS, LEAD_CHARS = 400, 80  # a few lines of a review queue, with one line before the first mark
 ABSTENTIONS: dict[str | None, str] = {
     "too_short": "There are too few words to tell.",
@@ -19,15 +17,6 @@ ABSTENTIONS: dict[str | None, str] = {
     "unsupported_language": "The detector does not know this language.",
     "not_authored": "The words are not the account's own.",
 }
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-def shown_text(post: Post) -> str:
-    """The post without markup, on one line: its own words, then what they hide or quote."""
-    own, quoted, aside, hidden = split_parts(post.text)
-    links = [link for link in dict.fromkeys([*hidden, *post.links]) if link not in own]
-    quotes = [f"> {quote}" for quote in (" ".join(quoted), post.quoted) if quote.strip()]
-    return " ".join(" ".join([own, *aside, *links, *quotes]).split())[:SHOWN_CHARS]
 
 
 def alert_id(detector: str, post: Post, digest: int | None, number: int | None) -> str:
@@ -76,14 +65,13 @@ def build_alert(
         replace(r, marks=sorted((low + shift, high + shift) for low, high in r.marks if start <= low and high <= end))
         for r in reasons
     ]
-    seconds = now if post.ts is None else post.ts
     return Alert(
         id=identity,
         detector=detector,
         account=post.account,
         post_id=post.id,
         channel=post.channel,
-        ts=None if seconds is None else (EPOCH + timedelta(seconds=seconds)).isoformat().replace("+00:00", "Z"),
+        ts=shown_time(post, now),
         score=score,
         reasons=reasons,
         evidence=evidence,

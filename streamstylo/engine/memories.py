@@ -45,7 +45,9 @@ class Memories:
                 account.memories[detector.name] = memory
             return memory
         key = account.row(MEMORY, detector.name)
-        checkpoint: Any = self._rows.get(key, Checkpoint) or Checkpoint(0, detector.Memory())  # type: ignore[arg-type]
+        dormant = account.memories.pop(detector.name, None)
+        first: Any = dormant or detector.Memory()
+        checkpoint: Any = self._rows.get(key, Checkpoint) or Checkpoint(0, first)
         if type(checkpoint.memory) is Raw:
             checkpoint.memory = unpacker(detector.Memory)(checkpoint.memory)
         if checkpoint.posts < account.posts:
@@ -53,7 +55,7 @@ class Memories:
             checkpoint.posts = account.posts
         if changing:
             account.checkpoints.setdefault(detector.name, 0)
-            self._rows.put(key, checkpoint, durable=False)
+            self._rows.put(key, checkpoint, durable=dormant is not None)
         return checkpoint.memory
 
     def checkpoint(self, account: Account, detector: Detector, *, force: bool) -> None:

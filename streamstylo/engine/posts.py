@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from streamstylo.detectors.annotators import ENCODER_BUDGET_PER_POST, MAX_ENCODER_BUDGET
 from streamstylo.detectors.base import Assessment, Detector, PostContext, StoredPost, read_posts
+from streamstylo.detectors.evidence import shown_text
 from streamstylo.engine import drift
 from streamstylo.engine.account import RECENT, Account, digest_of, key_of
 from streamstylo.engine.accounts import History
-from streamstylo.engine.alerts import alert_id, build_alert, explain, shown_text
+from streamstylo.engine.alerts import alert_id, build_alert, explain
 from streamstylo.engine.ids import DETACHED, Seen
 from streamstylo.engine.state import DAILY_COUNTS, DRIFT, LANGUAGES
 from streamstylo.engine.workspace import Workspace

@@ -1,5 +1,6 @@
 """One step's private view of the state, in which it gathers its changes."""
 
+from msgspec import Raw
 from msgspec.structs import replace
 
 from streamstylo.detectors.base import StoredPost
@@ -10,6 +11,7 @@ from streamstylo.engine.memories import Memories
 from streamstylo.engine.state import Delta, Models, State
 from streamstylo.events import Post
 from streamstylo.results import Label, Outcome
+from streamstylo.store.packing import pack
 from streamstylo.store.transaction import Transaction
 
 
@@ -17,7 +19,7 @@ class Workspace:
     def __init__(self, state: State, models: Models) -> None:
         self.models, self.outcome, self.label_log = models, Outcome(), state.labels
         self.shared = state.shared.overlays()
-        self.accounts = Accounts(Transaction(state.store), models.settings)
+        self.accounts = Accounts(Transaction(state.store), models.settings, self._dormant_memories)
         self.memories = Memories(self.accounts, self.shared, models.policy)
         self._labels: dict[Key, Label] = {}
 
@@ -54,6 +56,14 @@ class Workspace:
         if remembered := kept if kept and kept.flagged else latest if deleted else None:
             accounts.keep(account, number, self._without_text(remembered))
         return latest.text if latest else ""
+
+    def _dormant_memories(self, account: Account) -> dict[str, Raw]:
+        return {
+            name: Raw(pack(kept))
+            for name, detector in self.models.detectors.items()
+            if name in account.memories or name in account.checkpoints
+            if (kept := detector.dormant_memory(self.memories.open(account, detector, changing=False)))
+        }
 
     def _without_text(self, stored: StoredPost) -> StoredPost:
         if stored.hashes is not None:

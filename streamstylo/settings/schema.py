@@ -21,7 +21,7 @@ class Settings(Section, frozen=True):
     depth: Depth = "auto"
     model: str | None = None  # a bundle's folder, in place of the shipped one
     learn: bool = True
-    idle_days: Annotated[float, Meta(gt=0)] = 180
+    idle_days: Annotated[float, Meta(gt=0)] | None = None  # if not set, a profile outlasts the rest of an account
     label_days: Annotated[float, Meta(gt=0)] = 30  # for which an alerted or deleted post can still be labelled
     id_window: Annotated[int, Meta(ge=100)] = 100_000  # of each account's latest posts, whose ids are remembered
     plugins: tuple[str, ...] = ()  # extra detectors, as "module:factory"

@@ -1,11 +1,12 @@
 import shutil
 
 import numpy as np
+import pytest
 
 from streamstylo.detectors.bundle import SHIPPED, Bundle
-from streamstylo.events import Feedback
-from tests.inspecting import memory_of
-from tests.samples import INTRUDER, OWNER, posts_by
+from streamstylo.events import DAY, Erase, Feedback, Post
+from tests.inspecting import account_of, memory_of, stored_bytes
+from tests.samples import INTRUDER, OWNER, START, posts_by
 
 SPANISH = [
     f"{start} {end}"
@@ -30,6 +31,53 @@ def test_the_alert_sets_before_against_after(engine):
     [alert] = [a for a in engine.process(posts_by("a", OWNER + INTRUDER)).alerts if a.detector == "mismatch"]
     assert int(alert.post_id.removeprefix("a-")) >= len(OWNER)
     assert any("small letter: 100% before" in reason.text for reason in alert.reasons)
+    earlier, latest = alert.evidence.earlier, alert.evidence.latest
+    assert len(earlier) == 5 and {post.text for post in earlier} <= set(OWNER)
+    assert {post.text for post in latest} <= set(INTRUDER) and latest[-1].post_id == alert.post_id
+
+
+def after_silence(engine, days):
+    engine.process(posts_by("sleeper", OWNER, ts=START - days * DAY))
+    engine.process([Post("busy", "hello", ts=START)] * 45)
+    engine.expire(engine.state.store, at_once=True)
+    assert account_of(engine, "sleeper") is None
+    return engine
+
+
+def takeover_alerts(engine, texts):
+    outcome = engine.process(posts_by("sleeper", texts, 100, ts=START))
+    return [alert for alert in outcome.alerts if alert.detector == "mismatch"]
+
+
+def test_a_dormant_account_keeps_a_small_profile_without_its_name_or_text(engine):
+    after_silence(engine, 1000)
+    assert not any(word.encode() in stored_bytes(engine) for word in ["sleeper", *OWNER])
+    [profile] = (value for key, value in engine.state.store.rows.items() if key.startswith(b"Z"))
+    assert len(profile) < 8000
+    [alert] = takeover_alerts(engine, INTRUDER)
+    assert not {post.text for post in alert.evidence.earlier} & set(OWNER)
+    assert not any(key.startswith((b"Z", b"XZ")) for key in engine.state.store.rows)
+
+
+@pytest.mark.parametrize(("days", "settings"), [(2000, {}), (200, {"idle_days": 180})])
+def test_a_profile_goes_after_five_years_or_with_the_idle_days_that_were_set(make_engine, days, settings):
+    engine = after_silence(make_engine(**settings), days)
+    assert not any(key.startswith(b"Z") for key in engine.state.store.rows)
+    assert not takeover_alerts(engine, INTRUDER)
+
+
+def test_setting_idle_days_later_drops_the_dormant_profiles(engine, make_engine):
+    stricter = make_engine(store=after_silence(engine, 1000).state.store, idle_days=365)
+    stricter.expire(engine.state.store, at_once=True)
+    assert not any(key.startswith(b"Z") for key in engine.state.store.rows)
+
+
+def test_erasing_an_expired_account_reaches_its_profile_and_the_cohort(engine):
+    assert after_silence(engine, 1000).shared.tables["mismatch"]["en"].sketches.any()
+    outcome = engine.process([Erase("busy"), Erase("sleeper")])
+    assert outcome.statuses == ["erased"] * 2 and outcome.erased == ["busy", "sleeper"]
+    assert list(engine.state.store.rows) == [b"T"]
+    assert not engine.shared.tables["mismatch"]["en"].sketches.any()
 
 
 def test_an_intruder_is_not_absorbed_and_the_owner_is_known_again(engine):

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from streamstylo.detectors.base import Assessment, PostContext, Resources, Shared, finding_of, score_of
 from streamstylo.detectors.batch_fit import Lesson
+from streamstylo.detectors.evidence import excerpt_of
 from streamstylo.detectors.learner import NO_BUCKETS, Learner, LearningDetector
 from streamstylo.detectors.mismatch import changes, profiles
 from streamstylo.detectors.mismatch.profiles import LOGIT, STYLE_Z, WORDS_Z
@@ -25,6 +26,7 @@ HISTORY_CHARS = 1200  # of a stored post; enough to fill what a profile reads on
 LOGIT_PER_MARGIN = 2.0  # brings a logit to the learner's scale, where examples lie at -1 and 1
 MAX_LABEL_WEIGHT = 0.35  # a label moves every account's score, so it takes several to move it far
 UNREMARKABLE = -8.0  # about an honest account's logit
+SHOWN_POSTS = 5  # on each side of the change, in an alert
 NO_COHORT = Cohort()
 
 
@@ -98,6 +100,12 @@ class Mismatch(LearningDetector):
             shared[lang] = _copy(shared[lang])
             shared[lang].vacate(_cohort_slot(account))
 
+    def dormant_memory(self, memory: MismatchState) -> MismatchState | None:
+        kept = {lang: profile for lang, profile in memory.profiles.items() if profile.posts >= MIN_POSTS}
+        for profile in kept.values():
+            self._tracker.clear(profile, keep=not profile.alarmed)
+        return MismatchState(kept, model=memory.model) if kept else None
+
     def apply_label(self, memory: MismatchState, label: Label, number: int, posts: int) -> None:
         """A label on a post from before the suspected change says nothing of who writes now."""
         for profile in memory.profiles.values():
@@ -127,7 +135,11 @@ class Mismatch(LearningDetector):
         if finding.verdict != "flag":
             return [reason("The latest posts are like the account's earlier ones.", "style.change", weight)], seen
         texts = [*_texts(reading, {reading.lang, UNKNOWN}), reading.text.authored]
-        cut = max(1, len(texts) - _posts_since_change(comparison))
+        cut = max(0, len(texts) - _posts_since_change(comparison))
+        own = (s for s in reading.history if s.own and s.lang in {reading.lang, UNKNOWN})
+        posts = [excerpt_of(s.post, s.now) for s in own if clean(s.text[:HISTORY_CHARS]).authored]
+        posts.append(excerpt_of(reading.post, reading.now))
+        seen.earlier, seen.latest = posts[:cut][-SHOWN_POSTS:], posts[cut:][-SHOWN_POSTS:]
         before, after = texts[:cut], texts[cut:]
         subject = f"The last {len(after)} posts are" if len(after) > 1 else "This post is"
         reasons = [reason(f"{subject} unlike the account's earlier ones in words and manner.", "style.change", weight)]
