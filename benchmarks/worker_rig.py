@@ -27,7 +27,8 @@ from streamstylo.engine.account import ACCOUNT, Account, account_key
 from streamstylo.engine.accounts import History
 from streamstylo.service import topics
 from streamstylo.service.clients import read_topic
-from streamstylo.service.connection import MAX_MESSAGE_BYTES, connect
+from streamstylo.service.connection import connect
+from streamstylo.service.limits import MAX_MESSAGE_BYTES
 from streamstylo.settings import load_settings
 from streamstylo.store.memory import MemoryStore
 from streamstylo.store.transaction import Transaction
@@ -163,11 +164,7 @@ class Deployment:
         """Change a topic's settings, and return once the broker uses them."""
         wanted = {key: str(value) for key, value in config.items()}
         self.admin.alter_configs([ConfigResource("topic", self.names[role], wanted)])
-        wait_for(
-            lambda: (
-                wanted.items() <= topics.configs(self.admin, topics.describe(self.admin, self.settings))[role].items()
-            )
-        )
+        wait_for(lambda: wanted.items() <= topics.inspect(self.admin, self.settings, role)[role].config.items())
 
     @contextmanager
     def frozen(self) -> Iterator[None]:

@@ -11,6 +11,13 @@ class BadRecord(ValueError):
     """One line or message cannot be used. The others are still processed."""
 
 
+class TooLarge(BadRecord):
+    """An event, or what follows from it, does not fit a message."""
+
+    def __init__(self, topic: str, size: int, room: int) -> None:
+        super().__init__(f"it needs a message of {size:,} bytes on {topic}, which has room for {room:,}")
+
+
 SURROUNDINGS = (UserError, OSError, MemoryError)  # no fault of an event
 
 

@@ -31,8 +31,11 @@ def send(files: tuple[str, ...], source: str | None, config: Path | None) -> Non
         for batch in (batch for file in files for batch in with_occurrences(read_events(file, settings))):
             for record in batch.rejected:
                 say(f"{record.place}: {record.cause}")
-            publisher.send(batch.events)
-            sent, skipped, rejected = sent + len(batch.events), skipped + batch.skipped, rejected + len(batch.rejected)
+            refused = publisher.send(batch.events)
+            for place, cause in refused.items():
+                say(f"An event of the account {batch.events[place].account!r} was not sent: {cause}")
+            sent += len(batch.events) - len(refused)
+            skipped, rejected = skipped + batch.skipped, rejected + len(batch.rejected) + len(refused)
             advance(batch.bytes_read, note=plural(sent, "event"))
     others = "".join(f"; {count:,} {fate}" for count, fate in ((skipped, "skipped"), (rejected, "rejected")) if count)
     say(f"Sent {plural(sent, 'event')} to {settings.topics.posts}{others}.")
@@ -75,5 +78,9 @@ def replay(dry_run: bool, config: Path | None) -> None:
     elif letters:
         print_table(letters[0].__struct_fields__, map(msgspec.structs.astuple, letters))
     whole = sum(letter.whole for letter in letters)
-    cut = f" {len(letters) - whole:,} more were too large to keep whole." if whole < len(letters) else ""
+    cut = (
+        f" {len(letters) - whole:,} more are too large for the posts topic, or were cut and their original has expired."
+        if whole < len(letters)
+        else ""
+    )
     say(f"{'Would replay' if dry_run else 'Replayed'} {plural(whole, 'dead letter')}.{cut}")

@@ -57,12 +57,13 @@ def apply(config: Path | None) -> None:
     """Create the missing topics and check the others, which are never changed."""
     settings = load_settings(config)
 
+    from streamstylo.service import cluster_checks
     from streamstylo.service import topics as definitions
     from streamstylo.service.connection import connect
 
     with connect(settings) as admin:
         layout, created = definitions.apply(admin, settings)
-        faults, advice = definitions.faults(admin, settings), definitions.advice(admin, settings)
+        faults, advice = cluster_checks.faults(admin, settings), cluster_checks.advice(admin, settings)
     columns = ("topic", "status", "partitions", "replicas", "purpose")
     rows = [
         (

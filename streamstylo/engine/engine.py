@@ -1,6 +1,6 @@
 """Takes steps and commits them. The same events in the same order give the same verdicts, wherever a batch ends."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 
 from msgspec import Raw
@@ -9,10 +9,10 @@ from xxhash import xxh3_64_hexdigest
 from streamstylo.engine.actions import owners
 from streamstylo.engine.labels import LabelLog
 from streamstylo.engine.shared import SharedState
-from streamstylo.engine.state import Models, State
+from streamstylo.engine.state import Delta, Models, State
 from streamstylo.engine.step import step
 from streamstylo.engine.workspace import Workspace
-from streamstylo.errors import SURROUNDINGS, place_of_failure
+from streamstylo.errors import SURROUNDINGS, TooLarge, place_of_failure
 from streamstylo.events import Arrival, Event, Post
 from streamstylo.results import Finding, Implication, Outcome, Rejection, Verdict
 from streamstylo.settings import Settings
@@ -23,6 +23,8 @@ from streamstylo.text.language import UNKNOWN
 
 STEP_EVENTS = 2000  # bounds what a step holds in memory, and what a failure makes it do again
 FAILED = Finding(None, "abstain", "failed")
+
+Vet = Callable[[Outcome, Delta], None]  # sees a step before its commit, and raises TooLarge to make it fail
 
 
 class Engine:
@@ -39,6 +41,7 @@ class Engine:
         events: Sequence[Event | Implication],
         arrivals: Sequence[Arrival] | None = None,
         store: Store | None = None,
+        vet: Vet | None = None,
     ) -> Outcome:
         """Apply the events, to `store` if one is given. An event that makes a step fail is rejected alone."""
         outcome, start, state = Outcome(), 0, self._on(store)
@@ -48,7 +51,7 @@ class Engine:
                 self.labels.sync_models()
             end = start + len(list(run))
             for part in (slice(first, min(end, first + STEP_EVENTS)) for first in range(start, end, STEP_EVENTS)):
-                self._apply(events[part], times[part], state, outcome)
+                self._apply(events[part], times[part], state, outcome, vet)
             start = end
         return outcome
 
@@ -63,8 +66,9 @@ class Engine:
             return self._failure(post, error)
 
     def owners(self, post_ids: Iterable[str], store: Store) -> dict[str, list[str | None]]:
+        """At most two for each id, which is enough to show that it is ambiguous."""
         work = Workspace(self._on(store), self.models)
-        return {post_id: names for post_id in post_ids if (names := owners(work, post_id))}
+        return {post_id: names[:2] for post_id in post_ids if (names := owners(work, post_id))}
 
     def expire(self, store: Store, now: float = 0.0, *, at_once: bool = False) -> int:
         """Let time pass without posts, and return how many rows were due. Call it again until none are."""
@@ -98,10 +102,17 @@ class Engine:
         return self.state if store is None else self.state._replace(store=store)
 
     def _apply(
-        self, events: Sequence[Event | Implication], arrivals: Sequence[Arrival | None], state: State, total: Outcome
+        self,
+        events: Sequence[Event | Implication],
+        arrivals: Sequence[Arrival | None],
+        state: State,
+        total: Outcome,
+        vet: Vet | None,
     ) -> None:
         try:
             outcome, delta = step(events, arrivals, state, self.models)
+            if vet:
+                vet(outcome, delta)
         except SURROUNDINGS:
             raise
         except Exception as error:
@@ -109,13 +120,14 @@ class Engine:
                 total.extend(self._failure(events[0], error))
                 return
             for half in slice(len(events) // 2), slice(len(events) // 2, None):
-                self._apply(events[half], arrivals[half], state, total)
+                self._apply(events[half], arrivals[half], state, total, vet)
         else:
             state.commit(delta)
             total.extend(outcome)
 
     def _failure(self, event: Event | Implication, error: Exception) -> Outcome:
-        rejection = Rejection(0, type(error).__name__, f"the engine failed: {place_of_failure(error)}")
+        cause = str(error) if isinstance(error, TooLarge) else f"the engine failed: {place_of_failure(error)}"
+        rejection = Rejection(0, type(error).__name__, cause)
         outcome = Outcome(statuses=["rejected"], rejections=[rejection])
         if isinstance(event, Post):
             findings = dict.fromkeys(self.detector_names, FAILED)

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import faust
+from faust.auth import OAuthCredentials
 from faust.types import TP
 from kafka import KafkaAdminClient, TopicPartition
 
-from streamstylo.service.connection import BATCH_BYTES, MAX_MESSAGE_BYTES, brokers, client_options, when_reachable
+from streamstylo.service.connection import IDLE_MS, brokers, client_options, when_reachable
 from streamstylo.service.faust_patches import FAUST_LOG, GatedConsumer
 from streamstylo.service.health import Health
+from streamstylo.service.limits import BATCH_BYTES, MAX_MESSAGE_BYTES
 from streamstylo.service.partition import FORMAT, Partition
 from streamstylo.service.router import INPUTS
 from streamstylo.service.topics import Layout, committed_offsets
@@ -75,7 +77,7 @@ class MonitorApp(faust.App):
         super().__init__(settings.kafka.group, datadir=folder, tabledir=folder, **_faust_settings(settings))
         self.worker, self.health, self._folder, self._fail = worker, health, folder, fail
         self.checkpoints = worker.checkpoints
-        self._settings, self._changelog, self._admin = settings, layout["accounts"], admin
+        self._settings, self._layout, self._admin = settings, layout, admin
         self._assigned_generation: int | None = None
         self._inputs: list[TopicPartition] = []
         self._failed = False
@@ -115,7 +117,8 @@ class MonitorApp(faust.App):
     async def hold(self, numbers: set[int]) -> None:
         """Open the copies of these partitions and delete all others, which an erasure would no longer reach."""
         partitions = self.checkpoints.partitions
-        folders = {number: self._folder / f"{self._changelog.identity}-{number}.v{FORMAT}.db" for number in numbers}
+        identity = self._layout["accounts"].identity
+        folders = {number: self._folder / f"{identity}-{number}.v{FORMAT}.db" for number in numbers}
         with self.failing():
             async with self.checkpoints.turn():
                 for number in partitions.keys() - numbers:
@@ -124,7 +127,7 @@ class MonitorApp(faust.App):
                 for stale in set(self._folder.glob("*.db")) - set(folders.values()):
                     shutil.rmtree(stale)
                 for number in numbers - partitions.keys():
-                    partitions[number] = Partition(number, folders[number], self._changelog.name, self._settings)
+                    partitions[number] = Partition(number, folders[number], self._layout, self._settings)
                 # Before recovery, so that nothing can be written behind what it reads.
                 await asyncio.gather(*(partition.fence() for partition in partitions.values()))
 
@@ -172,21 +175,31 @@ class MonitorApp(faust.App):
             )
 
 
-def _faust_settings(settings: Settings) -> dict[str, Any]:
-    kafka, tls = settings.kafka, client_options(settings)["ssl_context"]
-    credentials = kafka.username and faust.SASLCredentials(
+def _credentials(settings: Settings, options: dict[str, Any]) -> Any:
+    kafka, tls = settings.kafka, options["ssl_context"]
+    if tokens := options.get("sasl_oauth_token_provider"):
+        return OAuthCredentials(oauth_cb=tokens, ssl_context=tls)
+    return kafka.username and faust.SASLCredentials(
         username=kafka.username, password=kafka.password, mechanism=kafka.sasl_mechanism, ssl_context=tls
     )
+
+
+def _faust_settings(settings: Settings) -> dict[str, Any]:
+    kafka, options = settings.kafka, client_options(settings)
     return {
         "broker": [f"kafka://{address}" for address in brokers(settings)],
         "broker_client_id": "streamstylo",
-        "broker_credentials": credentials or None,
-        "ssl_context": tls,
+        "broker_credentials": _credentials(settings, options) or None,
+        "ssl_context": options["ssl_context"],
         "broker_session_timeout": kafka.session_timeout_seconds,
         "broker_heartbeat_interval": kafka.session_timeout_seconds / 10,
         "broker_request_timeout": max(90, kafka.session_timeout_seconds),
         "broker_max_poll_records": BATCH_RECORDS[settings.depth],
+        "consumer_connections_max_idle_ms": IDLE_MS,
+        "consumer_metadata_max_age_ms": IDLE_MS,
         "consumer_max_fetch_size": BATCH_BYTES,
+        "producer_connections_max_idle_ms": IDLE_MS,
+        "producer_metadata_max_age_ms": IDLE_MS,
         "producer_max_batch_size": BATCH_BYTES,
         "producer_max_request_size": MAX_MESSAGE_BYTES,
         "producer_request_timeout": max(30, kafka.session_timeout_seconds),

@@ -15,8 +15,10 @@ from streamstylo.migrations.labels import decode_label
 from streamstylo.results import Alert, Label
 from streamstylo.service.connection import connect
 from streamstylo.service.dead_letters import CAUSE, PREFIX, TRUNCATED, original_headers
+from streamstylo.service.limits import record_bytes
 from streamstylo.service.messages import Receipt, decode_replies
 from streamstylo.service.publisher import publishing, ready_topic
+from streamstylo.service.topics import topic_names
 from streamstylo.settings import Settings
 
 
@@ -87,7 +89,9 @@ def send_and_wait(settings: Settings, events: Sequence[Event], seconds: float) -
     waiting = {f"{request}/{place}" for place in range(len(events))}
     with _reading(settings, "replies") as (consumer, [partition]), publishing(settings, "feedback") as publisher:
         consumer.seek(partition, consumer.end_offsets([partition])[partition])
-        publisher.send(events, request)
+        for place, cause in publisher.send(events, request).items():
+            waiting.remove(name := f"{request}/{place}")
+            receipts[name] = Receipt(name, "rejected", cause)
         deadline = time.monotonic() + seconds
         while waiting and time.monotonic() < deadline:
             for record in consumer.poll(timeout_ms=100).get(partition, ()):
@@ -107,7 +111,7 @@ class DeadLetter(msgspec.Struct):
     offset: int
     bytes: int
     cause: str
-    whole: bool
+    whole: bool  # or else it cannot be replayed: its original has expired, or is too large for the posts topic
 
 
 def replay_dead_letters(settings: Settings, *, dry_run: bool) -> Iterator[DeadLetter]:
@@ -120,8 +124,11 @@ def replay_dead_letters(settings: Settings, *, dry_run: bool) -> Iterator[DeadLe
         for records in _batches(consumer, partitions):
             for record in records:
                 letter = _describe(record)
+                original = record if letter.whole else _original(settings, letter)
+                message = original and (original.key, original.value, original_headers(original.headers))
+                letter.whole = bool(message) and record_bytes(*message) <= out.topic.room
                 if letter.whole and not dry_run:
-                    out.queue(settings.topics.posts, record.key, record.value, original_headers(record.headers))
+                    out.queue(*message)
                 yield letter
             if not dry_run:
                 out.confirm()
@@ -137,4 +144,23 @@ def _describe(record: Any) -> DeadLetter:
         int(facts.get(PREFIX + "partition", -1)),
         int(facts.get(PREFIX + "offset", -1)),
     )
-    return DeadLetter(*place, len(record.value or b""), facts.get(CAUSE, ""), TRUNCATED not in facts)
+    size = int(facts.get(TRUNCATED, len(record.value or b"")))
+    return DeadLetter(*place, size, facts.get(CAUSE, ""), TRUNCATED not in facts)
+
+
+def _original(settings: Settings, letter: DeadLetter) -> Any:
+    """The record that a cut dead letter points to, if its topic still holds it."""
+    role = next((role for role, name in topic_names(settings).items() if name == letter.topic), None)
+    if role is None:
+        return None
+    with _reading(settings, role) as (consumer, partitions):
+        if (partition := TopicPartition(letter.topic, letter.partition)) not in partitions:
+            return None
+        consumer.assign([partition])
+        consumer.seek(partition, letter.offset)
+        found = next(_batches(consumer, [partition]), [None])[0]
+    # A topic that was made anew holds another record there.
+    is_same = (
+        found and found.offset == letter.offset and len(found.key or b"") + len(found.value or b"") == letter.bytes
+    )
+    return found if is_same else None

@@ -11,12 +11,12 @@ from kafka import KafkaAdminClient
 from kafka import errors as kafka_errors
 
 from streamstylo.errors import UserError
+from streamstylo.service.limits import BATCH_BYTES, MAX_MESSAGE_BYTES
 from streamstylo.settings import Settings
 
 T = TypeVar("T")
 
-MAX_MESSAGE_BYTES = 8 << 20  # as max.message.bytes in topics.toml
-BATCH_BYTES = 512 << 10  # half of what a broker takes by default
+IDLE_MS = 180_000  # Azure drops a connection that is idle for 240 s, without telling the client
 
 # By a sign in the client's errors; the first that fits is given.
 ADVICE = {
@@ -44,29 +44,50 @@ def brokers(settings: Settings) -> list[str]:
 
 
 def client_options(settings: Settings) -> dict[str, Any]:
-    """The arguments that kafka-python's and aiokafka's clients share."""
-    kafka = settings.kafka
-    tls = bool(kafka.username or kafka.ca_file or kafka.cert_file) if kafka.tls is None else kafka.tls
-    options: dict[str, Any] = {
+    """The arguments that aiokafka's clients share. `connect` gives them to kafka-python's too."""
+    kafka, login = settings.kafka, _login(settings)
+    tls = bool(login or kafka.ca_file or kafka.cert_file) if kafka.tls is None else kafka.tls
+    return {
         "bootstrap_servers": brokers(settings),
         "client_id": "streamstylo",
-        "security_protocol": ("SASL_" if kafka.username else "") + ("SSL" if tls else "PLAINTEXT"),
+        "connections_max_idle_ms": IDLE_MS,
+        "metadata_max_age_ms": IDLE_MS,
+        "security_protocol": ("SASL_" if login else "") + ("SSL" if tls else "PLAINTEXT"),
         "ssl_context": _tls_context(settings) if tls else None,
+        **login,
     }
-    if bool(kafka.username) != bool(kafka.password):
-        raise UserError("Set both kafka.username and kafka.password, or neither.")
-    if kafka.username:
-        options |= {
-            "sasl_mechanism": kafka.sasl_mechanism,
-            "sasl_plain_username": kafka.username,
-            "sasl_plain_password": kafka.password,
-        }
-    return options
 
 
 def producer_options(settings: Settings) -> dict[str, Any]:
     """For aiokafka's producers."""
     return {**client_options(settings), "max_batch_size": BATCH_BYTES, "max_request_size": MAX_MESSAGE_BYTES}
+
+
+def transaction_timeout_ms(settings: Settings) -> int:
+    """Longer than a session, so that a worker which still holds its partitions does not lose its transaction."""
+    return int(2000 * settings.kafka.session_timeout_seconds)
+
+
+def _login(settings: Settings) -> dict[str, Any]:
+    kafka, oauth = settings.kafka, settings.oauth
+    if kafka.sasl_mechanism == "OAUTHBEARER" or oauth.token_url or oauth.token_file:
+        from streamstylo.service.oauth import AsyncTokenProvider
+
+        if kafka.username or not (oauth.token_file or (oauth.token_url and oauth.client_id and oauth.client_secret)):
+            raise UserError(
+                "OAUTHBEARER takes oauth.token_url with oauth.client_id and oauth.client_secret, "
+                "or oauth.token_file, and no kafka.username."
+            )
+        return {"sasl_mechanism": "OAUTHBEARER", "sasl_oauth_token_provider": AsyncTokenProvider(oauth)}
+    if bool(kafka.username) != bool(kafka.password):
+        raise UserError("Set both kafka.username and kafka.password, or neither.")
+    if not kafka.username:
+        return {}
+    return {
+        "sasl_mechanism": kafka.sasl_mechanism,
+        "sasl_plain_username": kafka.username,
+        "sasl_plain_password": kafka.password,
+    }
 
 
 def _tls_context(settings: Settings) -> ssl.SSLContext:
@@ -87,6 +108,11 @@ def connect(settings: Settings, client: Any = KafkaAdminClient, **options: Any) 
     silence_libraries()
     timeout_ms = int(settings.kafka.connect_timeout_seconds * 1000)
     arguments = {**client_options(settings), "bootstrap_timeout_ms": timeout_ms, "reconnect_backoff_max_ms": 1000}
+    if arguments.get("sasl_mechanism") == "OAUTHBEARER":
+        from streamstylo.service.oauth import TokenProvider, tokens_of
+
+        tokens_of(settings.oauth).current()  # so that a wrong login is named, not tried until the time is up
+        arguments["sasl_oauth_token_provider"] = TokenProvider(settings.oauth)
     with _logged_errors() as causes:
         try:
             connected = client(**arguments, **options)
@@ -132,4 +158,6 @@ def _why_not_connected(settings: Settings, errors: list[Exception]) -> str:
     advice = next((advice for sign, advice in ADVICE.items() if sign in said), None)
     if advice is None and login and "socket disconnected" in said:  # how a wrong SCRAM password ends
         advice = ADVICE["SaslAuthenticationFailed"]
+    if "SaslAuthenticationFailed" in said and not login:
+        advice = "it refused the token. Check its audience and scope, and oauth.extensions."
     return f"Cannot connect to Kafka at {settings.broker}: {advice or OTHERWISE}"

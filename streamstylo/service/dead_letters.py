@@ -2,32 +2,33 @@
 
 from typing import Any
 
-from streamstylo.service.connection import MAX_MESSAGE_BYTES
+from streamstylo.service.limits import record_bytes
 from streamstylo.service.messages import Headers
 
 # The suffixes are Kafka Connect's.
 PREFIX = "__streamstylo.errors."
 CAUSE, TRUNCATED = PREFIX + "exception.message", PREFIX + "truncated"
 
-ROOM = MAX_MESSAGE_BYTES - 65_536  # leaves room for our headers
+CAUSE_BYTES = 1000
 EXCERPT_BYTES = 4096  # enough to tell what it was
 
 
-def dead_letter(record: Any, kind: str, cause: str) -> tuple[bytes | None, bytes | None, Headers]:
-    """Key, value and headers. Only a record that no topic of ours could hold is cut short."""
+def dead_letter(record: Any, kind: str, cause: str, room: int) -> tuple[bytes | None, bytes | None, Headers]:
+    """Key, value and headers. One that would not fit `room` is cut short, and its headers lead to the original."""
     facts = {
         PREFIX + "topic": record.topic,
         PREFIX + "partition": record.partition,
         PREFIX + "offset": record.offset,
         PREFIX + "exception.class.name": kind,
-        CAUSE: cause[:1000],
+        CAUSE: cause,
     }
-    key, value, headers = record.key, record.value, original_headers(record.headers)
-    size = len(key or b"") + len(value or b"") + sum(len(name) * 4 + len(data) + 10 for name, data in headers)
-    if size > ROOM:
-        key, value, headers = key and key[:EXCERPT_BYTES], value and value[:EXCERPT_BYTES], []
-        facts[TRUNCATED] = size
-    return key, value, [*headers, *((name, str(fact).encode(errors="replace")) for name, fact in facts.items())]
+    ours = [(name, str(fact).encode(errors="replace")[:CAUSE_BYTES]) for name, fact in facts.items()]
+    key, value, headers = record.key, record.value, [*original_headers(record.headers), *ours]
+    if record_bytes(key, value, headers) <= room:
+        return key, value, headers
+    ours.append((TRUNCATED, b"%d" % (len(key or b"") + len(value or b""))))
+    kept = max(0, min(EXCERPT_BYTES, (room - record_bytes(None, None, ours)) // 2))
+    return key and key[:kept], value and value[:kept], ours
 
 
 def original_headers(headers: Headers) -> list[tuple[str, bytes]]:

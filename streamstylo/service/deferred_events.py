@@ -15,15 +15,19 @@ from aiokafka import errors as async_errors
 from kafka import KafkaAdminClient
 
 from streamstylo.engine.actions import AMBIGUOUS, needs_owner
-from streamstylo.service.connection import MAX_MESSAGE_BYTES, client_options, when_reachable
-from streamstylo.service.messages import FORMAT, REQUEST, Route, read_route, with_route
+from streamstylo.errors import TooLarge
+from streamstylo.service.connection import client_options, when_reachable
+from streamstylo.service.dead_letters import dead_letter
+from streamstylo.service.limits import MAX_MESSAGE_BYTES
+from streamstylo.service.messages import FORMAT, REQUEST, Receipt, Route, read_request, read_route, with_route
 from streamstylo.service.outbox import Outbox
 from streamstylo.service.partitioner import home
 from streamstylo.service.shared_state import POLL_SECONDS, SharedStateSync
 from streamstylo.service.topics import Layout, committed_offsets, end_offsets
 from streamstylo.settings import Settings
 
-MAX_RECORDS = 1000  # whose ids and owners, of at most 512 characters each, fit one message
+MAX_RECORDS = 1000
+LOOKUP_BYTES = 10_000  # one id and two owners, of 512 characters each, at their longest in JSON
 
 
 class DeferredEvents:
@@ -46,27 +50,19 @@ class DeferredEvents:
 
     async def run(self, producer: AIOKafkaProducer) -> None:
         await self._consumer.start()
-        routed, outbox = self._layout["routed"], Outbox()
+        outbox = Outbox(self._layout)
+        at_once = min(self._layout["routed"].room, self._layout["replies"].room) // LOOKUP_BYTES
         while True:
             for partition, records in (await self._consumer.getmany(timeout_ms=1000, max_records=MAX_RECORDS)).items():
                 await self._wait_for_posts()
                 events = [msgspec.json.decode(record.value) for record in records]
-                owners = await self._look_up({_post_id(event) for event in events if _needs_owner(event)}, producer)
+                post_ids = list({_post_id(event) for event in events if _needs_owner(event)})
+                owners: dict[str, set[str | None]] = {}
+                for start in range(0, len(post_ids), at_once):
+                    owners |= await self._look_up(post_ids[start : start + at_once], producer)
                 for record, event in zip(records, events, strict=True):
-                    route = read_route(dict(record.headers)) or Route(FORMAT, record.timestamp / 1000)
                     names = owners.get(_post_id(event), set()) if _needs_owner(event) else set()
-                    if len(names) > 1 or None in names:
-                        route.refusal = AMBIGUOUS
-                    elif names:
-                        [event["account"]] = names
-                    account, headers = event.get("account", ""), with_route(route, record.headers)
-                    outbox.add(
-                        routed.name,
-                        home(account, routed.partitions),
-                        account.encode(),
-                        msgspec.json.encode(event),
-                        headers,
-                    )
+                    self._pass_on(record, event, names, outbox)
                 await outbox.deliver(producer)
                 # After a rebalance they are passed on once more, which changes nothing.
                 with suppress(async_errors.CommitFailedError, async_errors.IllegalStateError):
@@ -75,15 +71,34 @@ class DeferredEvents:
     async def stop(self) -> None:
         await self._consumer.stop()
 
-    async def _look_up(self, post_ids: set[str], producer: AIOKafkaProducer) -> dict[str, set[str | None]]:
+    def _pass_on(self, record: Any, event: dict[str, Any], owners: set[str | None], outbox: Outbox) -> None:
+        routed, dead_letters = self._layout["routed"], self._layout["dead_letters"]
+        route = read_route(dict(record.headers)) or Route(FORMAT, record.timestamp / 1000)
+        if len(owners) > 1 or None in owners:
+            route.refusal = AMBIGUOUS
+        elif owners:
+            [event["account"]] = owners
+        account, value, headers = (
+            event.get("account", ""),
+            msgspec.json.encode(event),
+            with_route(route, record.headers),
+        )
+        try:
+            outbox.add(routed.name, home(account, routed.partitions), account.encode(), value, headers)
+        except TooLarge as error:
+            outbox.add(dead_letters.name, 0, *dead_letter(record, "TooLarge", str(error), dead_letters.room))
+            if request := read_request(dict(record.headers)):
+                self._sync.reply([Receipt(request, "rejected", str(error))], outbox)
+
+    async def _look_up(self, post_ids: list[str], producer: AIOKafkaProducer) -> dict[str, set[str | None]]:
         """Whose posts these are. Only an account's own partition knows its posts, so all are asked."""
-        routed, outbox, request = self._layout["routed"], Outbox(), uuid.uuid4().hex
+        routed, outbox, request = self._layout["routed"], Outbox(self._layout), uuid.uuid4().hex
         answers = self._sync.lookups[request] = {}
         headers = with_route(Route(FORMAT, 0, kind="lookup"), [(REQUEST, request.encode())])
-        for number in range(routed.partitions) if post_ids else ():
+        for number in range(routed.partitions):
             outbox.add(routed.name, number, None, msgspec.json.encode(post_ids), headers)
         await outbox.deliver(producer)
-        while post_ids and len(answers) < routed.partitions:
+        while len(answers) < routed.partitions:
             await asyncio.sleep(POLL_SECONDS)
         owners: dict[str, set[str | None]] = {}
         for answer in self._sync.lookups.pop(request).values():

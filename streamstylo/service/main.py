@@ -21,7 +21,7 @@ from streamstylo.engine.engine import Engine
 from streamstylo.errors import UserError
 from streamstylo.metrics.collection import Metrics
 from streamstylo.metrics.server import serving
-from streamstylo.service import topics
+from streamstylo.service import cluster_checks, topics
 from streamstylo.service.app import MonitorApp
 from streamstylo.service.connection import connect
 from streamstylo.service.deferred_events import DeferredEvents
@@ -48,9 +48,9 @@ def run_worker(settings: Settings) -> None:
         layout, created = topics.apply(admin, settings)
         if created:
             log.info("Created the topics %s", ", ".join(layout[role].name for role in created))
-        if faults := topics.faults(admin, settings):
+        if faults := cluster_checks.faults(admin, settings):
             raise UserError("\n".join(faults))
-        for sentence in topics.advice(admin, settings):
+        for sentence in cluster_checks.advice(admin, settings):
             log.warning("%s", sentence)
         log.info("Reading %s from %s. Metrics are on %s/metrics", layout["posts"].name, settings.broker, url)
         # Not asyncio.run, which would wait without limit for tasks that hang on a broker that is gone.

@@ -12,6 +12,7 @@ FORMAT = 2
 ROUTE = "streamstylo.route"
 CLOCK = "streamstylo.clock"  # from `send`: the post's time on its file's clock, or empty if it has none
 REQUEST = "streamstylo.request"  # from a command that waits for a `Receipt`
+MAX_REQUEST_BYTES = 200  # any producer can set that header, and a receipt repeats it
 
 Headers = Sequence[tuple[str, bytes]]
 
@@ -29,6 +30,10 @@ class Route(Struct, omit_defaults=True, gc=False):
 
 def read_route(headers: dict[str, bytes]) -> Route | None:
     return decode_versioned("A forwarded event", headers[ROUTE], Route, FORMAT) if ROUTE in headers else None
+
+
+def read_request(headers: dict[str, bytes]) -> str:
+    return (headers.get(REQUEST) or b"")[:MAX_REQUEST_BYTES].decode(errors="replace")
 
 
 def with_route(route: Route, headers: Headers = ()) -> Headers:

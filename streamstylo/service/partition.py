@@ -16,9 +16,10 @@ from streamstylo.engine.accounts import TOTALS, Totals
 from streamstylo.errors import UserError
 from streamstylo.events import DAY
 from streamstylo.migrations.accounts import migrate_accounts
-from streamstylo.service.connection import producer_options
+from streamstylo.service.connection import producer_options, transaction_timeout_ms
 from streamstylo.service.faust_patches import Fetch
 from streamstylo.service.outbox import Outbox
+from streamstylo.service.topics import Layout, Topic
 from streamstylo.settings import Settings
 from streamstylo.store.rocks import CACHE_BYTES, RocksStore, StoreError
 from streamstylo.store.transaction import Transaction
@@ -29,8 +30,6 @@ log = logging.getLogger(__name__)
 FORMAT = 2
 PROGRESS, V1_ACCOUNTS = b"progress", b"account:"  # keys in the changelog, beside the engine's
 OFFSET, WRITTEN = b"noffset", b"nwritten"  # of the local copy only
-# An older copy may have missed an erasure whose tombstone Kafka has since dropped (see topics.toml).
-TRUSTED_SECONDS = 3 * DAY
 
 
 class Progress(Struct):
@@ -43,18 +42,19 @@ class Progress(Struct):
 
 
 class Partition:
-    def __init__(self, number: int, folder: Path, changelog: str, settings: Settings) -> None:
-        self.number, self._changelog, self._settings = number, changelog, settings
+    def __init__(self, number: int, folder: Path, layout: Layout, settings: Settings) -> None:
+        self.number, self._layout, self._settings = number, layout, settings
+        self._changelog = layout["accounts"].name
         self.producer: AIOKafkaProducer | None = None  # None while another worker may be writing
         self.last_batch = 0.0
-        self.store = _open_copy(folder)
+        self.store = _open_copy(folder, _trusted_seconds(layout["accounts"]))
         self.offset = int(self.store.get(OFFSET) or 0)  # of the first changelog record that the copy lacks
         self.roll_back()
 
     async def fence(self) -> None:
         """Take the partition's transactional id. Kafka then refuses every write by an earlier owner."""
         await self.release()
-        timeout_ms = int(2000 * self._settings.kafka.session_timeout_seconds)
+        timeout_ms = transaction_timeout_ms(self._settings)
         options = {"transactional_id": f"{self._changelog}.{self.number}", "transaction_timeout_ms": timeout_ms}
         while not self.producer:
             producer = AIOKafkaProducer(**producer_options(self._settings), **options)
@@ -78,7 +78,7 @@ class Partition:
     def roll_back(self) -> None:
         """Return to the last commit."""
         self.store.roll_back()
-        self.outbox = Outbox()  # of the open transaction
+        self.outbox = Outbox(self._layout)  # of the open transaction
         self.progress = decode_progress(self.store.get(PROGRESS))
 
     def totals(self) -> Totals:
@@ -131,11 +131,16 @@ def decode_progress(data: bytes | None) -> Progress:
     return Progress(saved.marks, saved.ahead)
 
 
-def _open_copy(folder: Path) -> RocksStore:
+def _trusted_seconds(changelog: Topic) -> float:
+    """An older copy may have missed an erasure whose tombstone Kafka has since dropped, by default after a day."""
+    return float(changelog.config.get("delete.retention.ms", DAY * 1000)) / 1000 / 2
+
+
+def _open_copy(folder: Path, trusted_seconds: float) -> RocksStore:
     """The copy only saves time, so one that is damaged or stale is made anew from Kafka."""
     try:
         store = RocksStore(folder, durable=False)
-        if time.time() - float(store.get(WRITTEN) or time.time()) <= TRUSTED_SECONDS:
+        if time.time() - float(store.get(WRITTEN) or time.time()) <= trusted_seconds:
             return store
         store.close()
     except StoreError as error:

@@ -7,10 +7,12 @@ from typing import Any
 from kafka import KafkaProducer
 
 from streamstylo.engine.clock import Clock
+from streamstylo.errors import TooLarge
 from streamstylo.events import Event, Post
 from streamstylo.service import topics
-from streamstylo.service.connection import MAX_MESSAGE_BYTES, connect
-from streamstylo.service.messages import CLOCK, REQUEST
+from streamstylo.service.connection import connect
+from streamstylo.service.limits import BATCH_FRAME
+from streamstylo.service.messages import CLOCK, REQUEST, Headers
 from streamstylo.settings import Settings
 from streamstylo.sources.contract import encode_event
 
@@ -22,23 +24,32 @@ def ready_topic(settings: Settings, role: str) -> topics.Topic:
 
 
 class Publisher:
-    def __init__(self, producer: KafkaProducer, topic: str) -> None:
-        self._producer, self._topic = producer, topic
+    def __init__(self, producer: KafkaProducer, topic: topics.Topic) -> None:
+        self._producer, self.topic = producer, topic
         self._pending: list[Any] = []
         self._clock = Clock()
 
-    def send(self, events: Sequence[Event], request: str | None = None) -> None:
-        """Keyed by account, so that each takes the short way. Returns when Kafka has them all."""
+    def send(self, events: Sequence[Event], request: str | None = None) -> dict[int, str]:
+        """Keyed by account, so that each takes the short way. Returns when Kafka has all that fit a message.
+
+        Gives the cause for each that does not, by its place in `events`.
+        """
+        refused = {}
         for place, event in enumerate(events):
             headers = [(REQUEST, f"{request}/{place}".encode())] if request else []
             if isinstance(event, Post):  # the clock that `scan` would follow, which no one partition could work out
                 now = self._clock.vote(event.edited_at or event.ts)
                 headers.append((CLOCK, b"" if now is None else repr(now).encode()))
-            self.queue(self._topic, event.account.encode() if event.account else None, encode_event(event), headers)
+            try:
+                self.queue(event.account.encode() if event.account else None, encode_event(event), headers)
+            except TooLarge as error:
+                refused[place] = str(error)
         self.confirm()
+        return refused
 
-    def queue(self, topic: str, key: bytes | None, value: bytes | None, headers: Any = None) -> None:
-        self._pending.append(self._producer.send(topic, value, key=key, headers=headers))
+    def queue(self, key: bytes | None, value: bytes | None, headers: Headers) -> None:
+        self.topic.measure(key, value, headers)
+        self._pending.append(self._producer.send(self.topic.name, value, key=key, headers=list(headers)))
 
     def confirm(self) -> None:
         self._producer.flush()
@@ -50,6 +61,6 @@ class Publisher:
 @contextmanager
 def publishing(settings: Settings, role: str) -> Iterator[Publisher]:
     topic = ready_topic(settings, role)
-    options = {"max_request_size": MAX_MESSAGE_BYTES, "batch_size": 256 << 10, "linger_ms": 200}
+    options = {"max_request_size": topic.room + BATCH_FRAME, "batch_size": min(256 << 10, topic.room), "linger_ms": 200}
     with connect(settings, KafkaProducer, metrics_enabled=False, **options) as producer:
-        yield Publisher(producer, topic.name)
+        yield Publisher(producer, topic)

@@ -8,17 +8,19 @@ import msgspec
 from msgspec import Struct
 
 from streamstylo.engine.ids import has_post
-from streamstylo.errors import BadRecord
+from streamstylo.errors import BadRecord, TooLarge
 from streamstylo.events import Arrival, Erase, Event, Feedback, Post, Probe
 from streamstylo.metrics.collection import Metrics
 from streamstylo.results import Implication
 from streamstylo.service.dead_letters import dead_letter
 from streamstylo.service.faust_patches import Fetch
-from streamstylo.service.messages import CLOCK, FORMAT, REQUEST, Receipt, Route, read_route, with_route
+from streamstylo.service.framing import Framing
+from streamstylo.service.messages import CLOCK, FORMAT, Receipt, Route, read_request, read_route, with_route
 from streamstylo.service.outbox import Outbox
 from streamstylo.service.partition import Partition
 from streamstylo.service.partitioner import home
 from streamstylo.service.topics import Layout
+from streamstylo.settings import Settings
 from streamstylo.sources.decoder import Decoder, encode_event
 
 log = logging.getLogger(__name__)
@@ -45,8 +47,9 @@ class Work(Struct):
 
 
 class Router:
-    def __init__(self, layout: Layout, decoder: Decoder, outbox: Outbox, metrics: Metrics) -> None:
-        self._layout, self._decoder, self._outbox, self._metrics = layout, decoder, outbox, metrics
+    def __init__(self, layout: Layout, settings: Settings, outbox: Outbox, metrics: Metrics) -> None:
+        self._layout, self._outbox, self._metrics = layout, outbox, metrics
+        self._decoder, self._framing = Decoder(settings), Framing(settings.registry)
         self._roles = {layout[role].name: role for role in INPUTS}
         self._homes = layout["accounts"].partitions
         self._last_warning = 0.0
@@ -65,7 +68,7 @@ class Router:
             headers = dict(record.headers)
             route = read_route(headers) if role == "routed" else None
             sent = route.time if route else self._sent(record, source, now)
-            request = (headers.get(REQUEST) or b"").decode(errors="replace")
+            request = read_request(headers)
             for index, event in enumerate(self._decode(record, route, request, work)):
                 onward = route or Route(FORMAT, sent, source, record.offset << INDEX_BITS | index)
                 here = partition if route or self._is_home(event, fetch.partition) else None
@@ -75,11 +78,11 @@ class Router:
                     continue
                 in_order = bool(here and role == "posts" and type(event) is not Post and _is_keyed(record, event))
                 if not route and not in_order and _may_overtake(event, here):
-                    self._forward("waiting", event, Route(FORMAT, sent), record)
+                    self._forward("waiting", event, Route(FORMAT, sent), record, work)
                     if not isinstance(event, Erase):  # which acts now, and again on what was still on its way
                         continue
                 if not here:
-                    self._forward("routed", event, onward, record)
+                    self._forward("routed", event, onward, record, work)
                     continue
                 here.progress.marks[origin] = sequence
                 if ahead and ahead.get(event.account or "", -1) >= record.offset:
@@ -93,7 +96,8 @@ class Router:
         return work
 
     def reject(self, record: Any, kind: str, cause: str) -> None:
-        self._outbox.add(self._layout["dead_letters"].name, 0, *dead_letter(record, kind, cause))
+        topic = self._layout["dead_letters"]
+        self._outbox.add(topic.name, 0, *dead_letter(record, kind, cause, topic.room))
         self._metrics.dead_letters.inc()
         if time.monotonic() - self._last_warning > 1:  # a flood of bad input must not flood the log
             self._last_warning = time.monotonic()
@@ -109,14 +113,18 @@ class Router:
             elif route and route.kind == "implications":
                 for implication in msgspec.json.decode(record.value, type=list[Implication]):
                     work.add(implication, Arrival(route.time, route.time), record)
-            elif events := self._decoder.decode(record.value):
+            elif events := self._decoder.decode(self._framing.to_json(record.value)):
                 return events
             else:
                 self._metrics.skipped.inc()
         except BadRecord as error:
-            self.reject(record, "BadRecord", str(error))
-            work.receipts += [(None, Receipt(request, "rejected", str(error)))] if request else []
+            self._refuse(record, error, work)
         return []
+
+    def _refuse(self, record: Any, error: BadRecord, work: Work) -> None:
+        self.reject(record, type(error).__name__, str(error))
+        if request := read_request(dict(record.headers)):
+            work.receipts.append((None, Receipt(request, "rejected", str(error))))
 
     def _sent(self, record: Any, source: str, now: float) -> float:
         # A clock far ahead would expire every account.
@@ -129,10 +137,13 @@ class Router:
     def _is_home(self, event: Event, number: int) -> bool:
         return event.account is not None and home(event.account, self._homes) == number
 
-    def _forward(self, role: str, event: Event, route: Route, record: Any) -> None:
+    def _forward(self, role: str, event: Event, route: Route, record: Any, work: Work) -> None:
         topic, account = self._layout[role], event.account or ""
-        headers = with_route(route, record.headers)
-        self._outbox.add(topic.name, home(account, topic.partitions), account.encode(), encode_event(event), headers)
+        number, headers = home(account, topic.partitions), with_route(route, record.headers)
+        try:
+            self._outbox.add(topic.name, number, account.encode(), encode_event(event), headers)
+        except TooLarge as error:
+            self._refuse(record, error, work)
 
 
 def _clock(headers: dict[str, bytes], sent: float) -> float | None:

@@ -15,12 +15,12 @@ from msgspec import Raw
 from streamstylo.engine.engine import Engine
 from streamstylo.engine.labels import encode_label
 from streamstylo.engine.policy import admit
-from streamstylo.errors import require_format
+from streamstylo.errors import TooLarge, require_format
 from streamstylo.migrations.labels import decode_label
 from streamstylo.migrations.shared import upgrade_sightings, upgrade_snapshot
 from streamstylo.results import Outcome
-from streamstylo.service.connection import MAX_MESSAGE_BYTES, client_options
-from streamstylo.service.messages import Claim, Owners, Reply, decode_replies, encode_replies
+from streamstylo.service.connection import client_options
+from streamstylo.service.messages import Claim, Owners, Receipt, Reply, decode_replies, encode_replies
 from streamstylo.service.outbox import Outbox
 from streamstylo.service.topics import Layout
 from streamstylo.settings import Settings
@@ -29,7 +29,6 @@ from streamstylo.store.packing import pack, unpacker
 log = logging.getLogger(__name__)
 
 FORMAT = 2
-ITEMS_A_RECORD = 500  # sightings or replies; far below any broker's limit on a message
 ERASURE = b"erase:"  # a key of the label log, before an account's name
 OVERLAP_MS = 60_000  # sightings from this long before a snapshot are read again, as workers' clocks differ
 POLL_SECONDS = 0.01
@@ -39,7 +38,7 @@ class SharedStateSync:
     """Feeds the engine what all workers have written, and writes this worker's part."""
 
     def __init__(self, engine: Engine, layout: Layout, settings: Settings) -> None:
-        self._engine, self._settings = engine, settings
+        self._engine, self._layout, self._settings = engine, layout, settings
         self._labels, self._sightings, self._snapshots, self._replies = (
             TopicPartition(layout[role].name, 0) for role in ("labels", "sightings", "snapshots", "replies")
         )
@@ -102,7 +101,7 @@ class SharedStateSync:
     async def apply_caps(self, outcome: Outcome, now: float | None, producer: AIOKafkaProducer) -> None:
         """Hold back the alerts that other workers' have left no room for under a daily cap."""
         capped = [a for a in outcome.alerts if self._settings.detector(a.detector).daily_cap is not None]
-        self._granted, outbox = dict.fromkeys(alert.id for alert in capped), Outbox()
+        self._granted, outbox = dict.fromkeys(alert.id for alert in capped), Outbox(self._layout)
         self.reply([Claim(alert.detector, alert.id, now) for alert in capped], outbox)
         await outbox.deliver(producer)
         while None in self._granted.values():
@@ -111,21 +110,22 @@ class SharedStateSync:
         outcome.alerts = [alert for alert in outcome.alerts if self._granted.get(alert.id, True)]
 
     def reply(self, replies: Sequence[Reply], outbox: Outbox) -> None:
-        for start in range(0, len(replies), ITEMS_A_RECORD):
-            outbox.add(self._replies.topic, 0, None, encode_replies(replies[start : start + ITEMS_A_RECORD]))
+        """A reply that fits no message becomes a refusal, so that nobody waits for it."""
+        for reply in outbox.add_list(self._replies, None, replies, encode_replies):
+            assert not isinstance(reply, Claim)
+            refusal = Receipt(reply.request, "rejected", f"the answer is too large for {self._replies.topic}")
+            outbox.add(self._replies.topic, 0, None, encode_replies([refusal]))
 
     def share_sightings(self, outbox: Outbox) -> None:
-        for start in range(0, len(self._unsent), ITEMS_A_RECORD):
-            value = bytes([FORMAT]) + pack(self._unsent[start : start + ITEMS_A_RECORD])
-            outbox.add(self._sightings.topic, 0, self._name, value)
+        if left := outbox.add_list(self._sightings, self._name, self._unsent, encode_sightings):
+            log.warning("A sighting of %s is too large for %s, and is not shared", left[0][0], self._sightings.topic)
         self._unsent = []
 
     def share_snapshot(self, outbox: Outbox) -> None:
-        snapshot = zlib.compress(self._engine.shared.snapshot(), 1)
-        if len(snapshot) < MAX_MESSAGE_BYTES - 1024:
-            outbox.add(self._snapshots.topic, 0, b"engine", snapshot)
-        else:
-            log.warning("A snapshot of %d bytes is too large to share; new workers get the one before", len(snapshot))
+        try:
+            outbox.add(self._snapshots.topic, 0, b"engine", zlib.compress(self._engine.shared.snapshot(), 1))
+        except TooLarge as error:
+            log.warning("New workers get an older snapshot of the platform's statistics, as %s", error)
 
     async def stop(self) -> None:
         await asyncio.gather(self._consumer.stop(), self._ends.stop())
@@ -145,6 +145,10 @@ class SharedStateSync:
                 granted = admit(self._daily_counts, reply.detector, reply.alert, reply.time, cap)
                 if reply.alert in self._granted:
                     self._granted[reply.alert] = granted
+
+
+def encode_sightings(sightings: Sequence[tuple[str, Raw]]) -> bytes:
+    return bytes([FORMAT]) + pack(sightings)
 
 
 def decode_sightings(data: bytes) -> list[tuple[str, Raw]]:

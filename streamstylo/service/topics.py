@@ -1,16 +1,26 @@
-"""Creates and checks the topics that topics/topics.toml defines."""
+"""Creates and describes the topics that topics/topics.toml defines."""
 
+from collections.abc import Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import ConfigResource, OffsetSpec
-from kafka.errors import TopicAlreadyExistsError, for_code
+from kafka.errors import (
+    IncompatibleBrokerVersion,
+    InvalidConfigurationError,
+    PolicyViolationError,
+    TopicAlreadyExistsError,
+    for_code,
+)
 from msgspec import Struct
 from xxhash import xxh32_hexdigest
 
-from streamstylo.errors import UserError
+from streamstylo.errors import TooLarge, UserError
+from streamstylo.service.limits import BATCH_FRAME, MAX_MESSAGE_BYTES, USUAL_MESSAGE_BYTES, record_bytes
+from streamstylo.service.messages import Headers
 from streamstylo.settings import Settings
 
 # A wheel holds the folder inside the package, and a checkout beside it.
@@ -27,6 +37,7 @@ class Definition(Struct, forbid_unknown_fields=True):
     config: dict[str, str | int]
     public: bool = False
     partitions: int | None = None
+    least_bytes: int = 16_384  # an alert, or the answer about one post id, with the longest names
 
 
 DEFINITIONS = msgspec.toml.decode((FOLDER / "topics.toml").read_bytes(), type=dict[str, Definition])
@@ -40,6 +51,19 @@ class Topic(Struct, frozen=True):
     replicas: int
     # Changes when the topic is deleted and made again, so that offsets stored for the old one are not trusted.
     identity: str
+    config: dict[str, str] = {}
+    max_bytes: int = USUAL_MESSAGE_BYTES  # the least of the topic's, the broker's and our own limit
+
+    @property
+    def room(self) -> int:
+        """For one record. A hundredth is left for the request around it."""
+        return self.max_bytes * 99 // 100 - BATCH_FRAME
+
+    def measure(self, key: bytes | None, value: bytes | None, headers: Headers = ()) -> int:
+        """A record's size. Raises `TooLarge` if the topic would refuse it."""
+        if (size := record_bytes(key, value, headers)) > self.room:
+            raise TooLarge(self.name, size, self.room)
+        return size
 
     def source(self, number: int) -> str:
         """The name under which a partition's progress is stored."""
@@ -76,83 +100,95 @@ def describe(admin: KafkaAdminClient, settings: Settings, *roles: str) -> Layout
     return {role: found[role] for role in DEFINITIONS if role in found}
 
 
+def inspect(admin: KafkaAdminClient, settings: Settings, *roles: str) -> Layout:
+    """As `describe`, with each topic's settings and its limit on a message."""
+    layout = describe(admin, settings, *roles)
+    configs = _configs(admin, "topic", [topic.name for topic in layout.values()])
+    request_bytes = min(
+        MAX_MESSAGE_BYTES,
+        settings.kafka.max_request_bytes
+        or int(broker_config(admin).get("socket.request.max.bytes", MAX_MESSAGE_BYTES)),
+    )
+    for role, topic in layout.items():
+        config = configs.get(topic.name, {})
+        message_bytes = config.get("max.message.bytes", settings.kafka.max_request_bytes or USUAL_MESSAGE_BYTES)
+        max_bytes = min(request_bytes, int(message_bytes), int(config.get("segment.bytes", request_bytes)))
+        layout[role] = msgspec.structs.replace(topic, config=config, max_bytes=max_bytes)
+    return layout
+
+
 def apply(admin: KafkaAdminClient, settings: Settings, *roles: str) -> tuple[Layout, list[str]]:
     """Create the missing topics, or the missing ones of `roles`. Gives the layout and the roles created."""
-    layout, names = describe(admin, settings, *roles), topic_names(settings)
+    layout, names = inspect(admin, settings, *roles), topic_names(settings)
     missing = [role for role in roles or DEFINITIONS if role not in layout]
     if not missing:
         return layout, []
     others = describe(admin, settings)
     model = next((others[role] for role in (*BY_ACCOUNT, "posts") if role in others), None)
     partitions = model.partitions if model else settings.topics.partitions
-    replicas = settings.topics.replication_factor or min(USUAL_REPLICAS, len(admin.describe_cluster()["brokers"]))
-    wanted = {names[role]: _specification(DEFINITIONS[role], partitions, replicas) for role in missing}
+    replicas = wanted_replicas(settings, len(admin.describe_cluster()["brokers"]))
+    wanted = {names[role]: _specification(role, settings, partitions, replicas) for role in missing}
     for result in admin.create_topics(wanted, raise_errors=False)["topics"]:
         # Another worker that starts at the same moment may have been first.
         if result["error_code"] not in (0, TopicAlreadyExistsError.errno):
-            raise UserError(
-                f"Cannot create the topic {result['name']}: {result['error_message']} "
-                "Mend that, or run `streamstylo topics apply` as a user who may create topics."
+            mend = (
+                "Change that setting under topics.config, or name it in topics.leave_to_cluster."
+                if result["error_code"] in (InvalidConfigurationError.errno, PolicyViolationError.errno)
+                else "Mend that, or run `streamstylo topics apply` as a user who may create topics."
             )
+            cause = (result["error_message"] or for_code(result["error_code"]).__name__).rstrip(".")
+            raise UserError(f"Cannot create the topic {result['name']}: {cause}. {mend}")
     admin.wait_for_topics(list(wanted), timeout_ms=60_000)
-    return describe(admin, settings, *roles), missing
+    return inspect(admin, settings, *roles), missing
 
 
-def _specification(definition: Definition, partitions: int, replicas: int) -> dict[str, Any]:
-    config = {"min.insync.replicas": max(1, replicas - 1), **definition.config}
+def wanted_replicas(settings: Settings, brokers: int) -> int:
+    return settings.topics.replication_factor or min(USUAL_REPLICAS, brokers)
+
+
+def _specification(role: str, settings: Settings, partitions: int, replicas: int) -> dict[str, Any]:
+    defined = {"min.insync.replicas": max(1, replicas - 1), **DEFINITIONS[role].config}
+    patterns = settings.topics.leave_to_cluster
+    # Without its cleanup.policy a changelog would expire, so that is never left to the cluster.
+    left = {key for key in defined if any(fnmatch(key, pattern) for pattern in patterns)} - {"cleanup.policy"}
+    given = dict(_flattened(settings.topics.config))
+    config = (
+        {key: str(value) for key, value in defined.items() if key not in left}
+        | {key: value for key, value in given.items() if key.partition(".")[0] not in DEFINITIONS}
+        | {key.removeprefix(f"{role}."): value for key, value in given.items() if key.startswith(f"{role}.")}
+    )
     return {
-        "num_partitions": definition.partitions or partitions,
+        "num_partitions": DEFINITIONS[role].partitions or partitions,
         "replication_factor": replicas,
-        "configs": {key: str(value) for key, value in config.items()},
+        "configs": config,
     }
 
 
-def faults(admin: KafkaAdminClient, settings: Settings) -> list[str]:
-    """What a worker cannot run with, one sentence each. Changes nothing."""
-    layout = describe(admin, settings)
-    set_to = configs(admin, layout)
-    found = [
-        f"The topic {name} is missing: run `streamstylo topics apply`."
-        for role, name in topic_names(settings).items()
-        if role not in layout
-    ]
-    if len({layout[role].partitions for role in BY_ACCOUNT if role in layout}) > 1:
-        names = " and ".join(layout[role].name for role in BY_ACCOUNT)
-        found.append(f"{names} must keep the number of partitions they were made with. Start a new kafka.group.")
-    for role, topic in layout.items():
-        definition = DEFINITIONS[role]
-        if not definition.public and definition.partitions not in (None, topic.partitions):
-            found.append(f"{topic.name} must have one partition, not {topic.partitions}.")
-        if definition.config["cleanup.policy"] == "compact" != set_to[role].get("cleanup.policy", "compact"):
-            found.append(f"{topic.name} would lose state: set its cleanup.policy to compact.")
-    return found
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """TOML reads `segment.ms = 1` as a table in a table, unless the key is quoted."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def advice(admin: KafkaAdminClient, settings: Settings) -> list[str]:
-    """What works but is unwise, one sentence each. Changes nothing."""
-    layout = describe(admin, settings)
-    set_to = configs(admin, layout)
-    replicas = settings.topics.replication_factor or min(USUAL_REPLICAS, len(admin.describe_cluster()["brokers"]))
-    found = []
-    for role, topic in layout.items():
-        if topic.replicas < replicas:
-            found.append(f"{topic.name} has a replication factor of {topic.replicas}; {replicas} suits this cluster.")
-        if DEFINITIONS[role].config["cleanup.policy"] == "delete" and set_to[role].get("retention.ms") == "-1":
-            found.append(f"{topic.name} keeps text for ever: set its retention.ms.")
-    if {"posts", "accounts"} <= layout.keys() and layout["posts"].partitions != layout["accounts"].partitions:
-        found.append(
-            f"{layout['posts'].name} has {layout['posts'].partitions} partitions and {layout['accounts'].name} has "
-            f"{layout['accounts'].partitions}, so every post takes an extra hop."
-        )
-    return found
+def broker_config(admin: KafkaAdminClient) -> dict[str, str]:
+    """One broker's settings. A hosted cluster seldom shows them."""
+    number = str(admin.describe_cluster()["brokers"][0]["broker_id"])
+    return _configs(admin, "broker", [number]).get(number, {})
 
 
-def configs(admin: KafkaAdminClient, layout: Layout) -> dict[str, dict[str, str]]:
-    resources = [ConfigResource("topic", topic.name) for topic in layout.values()]
-    described = admin.describe_configs(resources, config_filter="all").get("topic", {}) if resources else {}
+def _configs(admin: KafkaAdminClient, kind: str, names: list[str]) -> dict[str, dict[str, str]]:
+    """Empty for what may not be described."""
+    try:
+        resources = [ConfigResource(kind, name) for name in names]
+        described = admin.describe_configs(resources, config_filter="all").get(kind, {}) if names else {}
+    except IncompatibleBrokerVersion:
+        return {}
     return {
-        role: {key: entry["value"] for key, entry in described.get(topic.name, {}).items()}
-        for role, topic in layout.items()
+        name: {key: entry["value"] for key, entry in entries.items() if entry["value"]}
+        for name, entries in described.items()
     }
 
 

@@ -9,8 +9,10 @@ from aiokafka import AIOKafkaProducer
 from kafka import TopicPartition
 
 from streamstylo.engine.engine import Engine
+from streamstylo.engine.labels import encode_label
+from streamstylo.engine.state import Delta
 from streamstylo.metrics.collection import Metrics
-from streamstylo.results import Alert
+from streamstylo.results import Alert, Outcome
 from streamstylo.service.checkpoints import Checkpoints
 from streamstylo.service.faust_patches import Fetch
 from streamstylo.service.messages import FORMAT, Headers, Owners, Route, with_route
@@ -21,7 +23,6 @@ from streamstylo.service.router import INPUTS, Router, Work
 from streamstylo.service.shared_state import SharedStateSync
 from streamstylo.service.topics import Layout
 from streamstylo.settings import Settings
-from streamstylo.sources.decoder import Decoder
 
 # A checkpoint holds up posts for a few round trips, and deferred events wait for the next one.
 CHECKPOINT_SECONDS = 0.5
@@ -39,8 +40,8 @@ class Worker:
     ) -> None:
         self._layout, self._engine, self._sync, self._metrics = layout, engine, sync, metrics
         self.checkpoints = Checkpoints(metrics)
-        self._outbox = Outbox()
-        self._router = Router(layout, Decoder(settings), self._outbox, metrics)
+        self._outbox = Outbox(layout)
+        self._router = Router(layout, settings, self._outbox, metrics)
         self._last_batch = self._last_snapshot = self._last_flush = self._last_checkpoint = time.monotonic()
 
     async def prepare(self, committed: Mapping[TopicPartition, int], is_current: Callable[[], bool]) -> None:
@@ -103,7 +104,7 @@ class Worker:
                 await self._snapshot()
 
     async def _apply(self, partition: Partition, work: Work) -> None:
-        outcome = self._engine.process(work.events, work.arrivals, partition.store)
+        outcome = self._engine.process(work.events, work.arrivals, partition.store, self._vet)
         partition.last_batch = time.monotonic()
         causes = {rejection.index: rejection.cause for rejection in outcome.rejections}
         for rejection in outcome.rejections:
@@ -120,19 +121,24 @@ class Worker:
         await self._sync.apply_caps(outcome, work.arrivals[-1].clock, self.producer)
         alerts, routed = self._layout["alerts"], self._layout["routed"]
         for alert in outcome.alerts:
-            key, value = alert.account.encode(), msgspec.json.encode(alert)
-            self._outbox.add(alerts.name, home(alert.account, alerts.partitions), key, value, _cloud_event(alert))
+            self._outbox.add(alerts.name, home(alert.account, alerts.partitions), *_alert_record(alert))
         if outcome.implications and outcome.verdicts:  # those that came from another partition go no further
-            value, headers = (
-                msgspec.json.encode(outcome.implications),
-                with_route(Route(FORMAT, time.time(), kind="implications")),
-            )
+            headers = with_route(Route(FORMAT, time.time(), kind="implications"))
             for number in set(range(routed.partitions)) - {partition.number}:
-                self._outbox.add(routed.name, number, None, value, headers)
+                self._outbox.add_list((routed.name, number), None, outcome.implications, msgspec.json.encode, headers)
         self._sync.share(outcome, partition.outbox)
         self._metrics.observe(outcome)
         now = time.time()
         self._metrics.observe_delays([now - arrival.sent for arrival in work.arrivals])
+
+    def _vet(self, outcome: Outcome, delta: Delta) -> None:
+        """Raise `TooLarge` before a step is committed whose writes Kafka would refuse."""
+        for alert in outcome.alerts:
+            self._layout["alerts"].measure(*_alert_record(alert))
+        for label in outcome.labels:
+            self._layout["labels"].measure(*encode_label(label))
+        if delta.rows:
+            self._layout["accounts"].measure(*max(delta.rows.items(), key=lambda row: len(row[0]) + len(row[1] or b"")))
 
     async def _checkpoint(self) -> bool:
         saved = await self.checkpoints.save()
@@ -156,12 +162,13 @@ class Worker:
         self._last_snapshot = time.monotonic()
 
 
-def _cloud_event(alert: Alert) -> Headers:
-    """CloudEvents' binary mode, which a reader of plain JSON need not know about."""
-    return [
+def _alert_record(alert: Alert) -> tuple[bytes, bytes, Headers]:
+    """In CloudEvents' binary mode, which a reader of plain JSON need not know about."""
+    headers = [
         ("ce_specversion", b"1.0"),
         ("ce_id", alert.id.encode()),
         ("ce_source", b"streamstylo"),
         ("ce_type", b"streamstylo.alert.v%d" % alert.schema),
         ("content-type", b"application/json"),
     ]
+    return alert.account.encode(), msgspec.json.encode(alert), headers

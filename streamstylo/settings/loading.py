@@ -1,6 +1,7 @@
 """Merges defaults, a TOML file, STREAMSTYLO_* variables and command options, the last winning."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
@@ -18,6 +19,10 @@ from streamstylo.settings.schema import Settings
 
 PREFIX = "STREAMSTYLO_"
 NOT_SETTINGS = {"STREAMSTYLO_CONFIG", "STREAMSTYLO_CACHE"}
+# Kubernetes gives every pod these variables for each Service, such as one called streamstylo or streamstylo-kafka.
+SERVICE_LINK = re.compile(
+    r"\w+_(SERVICE_HOST=|SERVICE_PORT(_\w+)?=|PORT=(tcp|udp|sctp)://|PORT_\d+_(TCP|UDP|SCTP)(_PROTO|_PORT|_ADDR)?=)"
+)
 
 
 def load_settings(path: Path | None = None, environ: Mapping[str, str] = os.environ, **options: Any) -> Settings:
@@ -55,6 +60,8 @@ def _leaves(kind: inspect.Type, path: tuple[str, ...] = ()) -> Iterator[tuple[tu
 def _read_environment(environ: Mapping[str, str]) -> Iterator[dict[str, Any]]:
     known = {PREFIX + "_".join(path).upper(): (path, kind) for path, kind in _leaves(inspect.type_info(Settings))}
     for name in sorted(name for name in environ if name.startswith(PREFIX) and name not in NOT_SETTINGS):
+        if SERVICE_LINK.match(f"{name}={environ[name]}"):
+            continue
         if name not in known:
             hint = "".join(f" Did you mean {match}?" for match in get_close_matches(name, known, 1, 0.85))
             raise UserError(f"Unknown setting {name} in the environment.{hint}")

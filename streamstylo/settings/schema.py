@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from streamstylo.settings.policy import AllowSettings, BlockSettings, ChannelSettings, DetectorSettings
 from streamstylo.settings.section import Section
-from streamstylo.settings.service import KafkaSettings, TopicSettings
+from streamstylo.settings.service import KafkaSettings, OAuthSettings, RegistrySettings, TopicSettings
 from streamstylo.settings.source import InputSettings
 
 Depth = Literal["fast", "auto", "full"]
@@ -27,6 +27,8 @@ class Settings(Section, frozen=True):
     plugins: tuple[str, ...] = ()  # extra detectors, as "module:factory"
 
     kafka: KafkaSettings = KafkaSettings()
+    oauth: OAuthSettings = OAuthSettings()
+    registry: RegistrySettings = RegistrySettings()
     topics: TopicSettings = TopicSettings()
     input: InputSettings = InputSettings()
     allow: AllowSettings = AllowSettings()

@@ -1,5 +1,11 @@
 from msgspec import Struct
 
+SECRETS = ("password", "client_secret")
+
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
     """One table of the settings file."""
+
+    def __repr__(self) -> str:
+        shown = (f"{name}={getattr(self, name)!r}" for name in self.__struct_fields__ if name not in SECRETS)
+        return f"{type(self).__name__}({', '.join(shown)})"

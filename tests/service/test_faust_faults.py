@@ -10,6 +10,7 @@ from tests.samples import ADVERT
 pytestmark = pytest.mark.servers
 
 STOCK_FAUST = "from benchmarks.worker_bare import main; main()"
+LIMITS_UNSEEN = "from streamstylo.service import topics; topics._configs = lambda *_: {}"
 UNGATED = """
 from streamstylo.service import app, faust_patches
 app.MonitorApp.Consumer = faust_patches.BatchConsumer
@@ -71,7 +72,7 @@ def test_the_worker_commits_nothing_that_kafka_refused(deploy):
     rig.send([*posts(100), *({"type": "probe", "id": f"t{number}", "account": f"a{number}"} for number in range(10))])
     for role in ("alerts", "accounts"):
         rig.configure(role, {"max.message.bytes": 10})
-        worker = rig.start()
+        worker = rig.start(LIMITS_UNSEEN)
         assert worker.process.wait(180) == 2
         assert f"Kafka refused a write to {rig.names[role]}" in worker.log
         assert "Traceback" not in worker.log

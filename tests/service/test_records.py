@@ -15,8 +15,6 @@ from streamstylo.errors import UserError
 from streamstylo.events import Delete, Erase, Feedback, Judged, Post, Probe
 from streamstylo.metrics.collection import Metrics
 from streamstylo.migrations.labels import decode_label
-from streamstylo.service import partition as partitions
-from streamstylo.service.connection import MAX_MESSAGE_BYTES
 from streamstylo.service.dead_letters import TRUNCATED, dead_letter
 from streamstylo.service.faust_patches import Fetch
 from streamstylo.service.messages import CLOCK, REQUEST, ROUTE, Route, decode_replies, read_route, with_route
@@ -26,7 +24,7 @@ from streamstylo.service.router import Router
 from streamstylo.service.shared_state import decode_sightings
 from streamstylo.service.topics import DEFINITIONS, FOLDER, Topic
 from streamstylo.settings import Settings
-from streamstylo.sources.decoder import Decoder, encode_event
+from streamstylo.sources.decoder import encode_event
 from tests.samples import RECORDS
 
 LAYOUT = {role: Topic(role, definition.partitions or 2, 1, role) for role, definition in DEFINITIONS.items()}
@@ -42,12 +40,12 @@ def record(offset, value, key=None, headers=(), timestamp=1):
 def sort(topic, records, partition, number=0):
     outbox = Mock()
     fetch = Fetch(topic, number, records, records[-1].offset + 1, None, 1)
-    work = Router(LAYOUT, Decoder(Settings()), outbox, Metrics()).route(fetch, partition)
+    work = Router(LAYOUT, Settings(), outbox, Metrics()).route(fetch, partition)
     return work.events, [call.args for call in outbox.add.call_args_list]
 
 
-def open_partition(folder):
-    return Partition(0, folder, "accounts", Settings())
+def open_partition(folder, layout=LAYOUT):
+    return Partition(0, folder, layout, Settings())
 
 
 @pytest.fixture(scope="module")
@@ -96,8 +94,8 @@ def test_a_forwarder_that_starts_again_anywhere_is_heard_once(partition, runs):
 
 
 def test_a_message_too_large_for_the_dead_letter_topic_is_cut_and_marked():
-    key, value, headers = dead_letter(record(0, b"x" * MAX_MESSAGE_BYTES, b"k"), "BadRecord", "too large")
-    assert (key, len(value), dict(headers)[TRUNCATED]) == (b"k", 4096, b"%d" % (MAX_MESSAGE_BYTES + 1))
+    key, value, headers = dead_letter(record(0, b"x" * 100_000, b"k"), "BadRecord", "too large", 100_000)
+    assert (key, len(value), dict(headers)[TRUNCATED]) == (b"k", 4096, b"100001")
 
 
 @pytest.mark.parametrize(
@@ -116,16 +114,14 @@ def test_newer_sightings_and_snapshots_are_refused_by_name(engine):
 
 
 @pytest.mark.parametrize("fault", [None, "stale", "damaged"])
-def test_a_local_copy_is_used_unless_it_is_stale_or_damaged(tmp_path, monkeypatch, fault):
+def test_a_local_copy_is_used_unless_it_is_stale_or_damaged(tmp_path, fault):
     copy = open_partition(tmp_path)
     copy.recover(Fetch("accounts", 0, [record(0, b"old", b"A1"), record(1, b"new", b"A1")], 3, None, 1))
     copy.close()
-    assert DEFINITIONS["accounts"].config["delete.retention.ms"] > 2000 * partitions.TRUSTED_SECONDS
-    if fault == "stale":
-        monkeypatch.setattr(partitions, "TRUSTED_SECONDS", -1)
     if fault == "damaged":
         (tmp_path / "CURRENT").unlink()
-    copy = open_partition(tmp_path)
+    config = {"delete.retention.ms": "0"} if fault == "stale" else {}
+    copy = open_partition(tmp_path, {"accounts": Topic("accounts", 2, 1, "accounts", config)})
     assert (copy.offset, copy.store.get(b"A1")) == ((0, None) if fault else (3, b"new"))
 
 

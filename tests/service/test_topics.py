@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamstylo.errors import UserError
-from streamstylo.service import topics
+from streamstylo.service import cluster_checks, topics
 from streamstylo.service.partitioner import home
 from streamstylo.settings import load_settings
 
@@ -24,7 +24,8 @@ def test_no_topic_keeps_old_text_for_ever(role):
 def test_replication_suits_the_cluster(brokers, replicas, in_sync):
     admin = Mock()
     admin.describe_topics.return_value = []
-    admin.describe_cluster.return_value = {"brokers": [{}] * brokers}
+    admin.describe_cluster.return_value = {"brokers": [{"broker_id": 1}] * brokers}
+    admin.describe_configs.return_value = {}
     admin.create_topics.return_value = {"topics": []}
     topics.apply(admin, load_settings(environ={}))
     wanted = admin.create_topics.call_args.args[0].values()
@@ -65,9 +66,9 @@ def test_apply_fits_the_new_topics_to_a_posts_topic_that_exists(deploy):
 @pytest.mark.servers
 def test_topics_that_would_lose_state_are_refused(deploy):
     rig = deploy()
-    assert len(topics.faults(rig.admin, rig.settings)) == len(topics.DEFINITIONS)
+    assert len(cluster_checks.faults(rig.admin, rig.settings)) == len(topics.DEFINITIONS)
     rig.create_topics()
-    assert topics.faults(rig.admin, rig.settings) == topics.advice(rig.admin, rig.settings) == []
+    assert cluster_checks.faults(rig.admin, rig.settings) == cluster_checks.advice(rig.admin, rig.settings) == []
     rig.configure("accounts", {"cleanup.policy": "delete"})
     done = rig.command("topics", "apply")
     assert done.returncode == 2
