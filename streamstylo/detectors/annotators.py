@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from streamstylo.detectors.base import PostContext, Shared
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.learner import squash
+from streamstylo.detectors.machine_text.english_encoder import Encoder
 from streamstylo.features.catalog import extract
 from streamstylo.settings import Settings
 from streamstylo.text.annotation import Annotator
-from streamstylo.text.encoder import Encoder
 from streamstylo.text.language import UNKNOWN
 from streamstylo.text.spacy_models import STREAM_LANGUAGES
 
@@ -75,7 +75,7 @@ class SlowAnnotators:
         return documents
 
     def seconds(self) -> dict[str, float]:
-        return {"encoder": self._encoder_seconds, **self._annotator.seconds}
+        return {"encoder": self._encoder_seconds + self._bundle.encoder.seconds, **self._annotator.seconds}
 
     def health(self) -> dict[str, bool]:
         return {"encoder": self.has_encoder, **self._annotator.health()}

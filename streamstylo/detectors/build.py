@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from streamstylo.detectors.bundle import MANIFEST, Bundle
+from streamstylo.detectors.bundle import ENCODER, MANIFEST, Bundle
 from streamstylo.errors import UserError
 from streamstylo.text import encoder, multilingual
 from streamstylo.training.corpora import Corpora, TooLittleData
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 # The tasks that each part learns from, in the order of training: `prose` and `spam` are fitted on the encoders.
 TASKS = {
-    "encoder": ("generated", "translated", "accounts"),
+    "encoder": ("spam", "generated", "translated", "accounts"),
     "multilingual": ("spam", "accounts"),
     "spam": ("spam",),
     "prose": ("generated", "translated"),
@@ -63,6 +63,8 @@ def _parts_to_train(tasks: Corpora, options: TrainingOptions) -> list[str]:
         return enough(tasks[task] for task in TASKS[part])
 
     wanted = {*options.parts} or {part for part in TASKS if part not in ENCODERS and has_data(part)}
+    if "encoder" in wanted:
+        wanted.update(("spam", "prose", "mismatch"))
     wanted.update([ENCODERS[part] for part in wanted if part in ENCODERS])
     lacking = [part for part in sorted(wanted) if not has_data(part)]
     if lacking or not wanted:
@@ -73,10 +75,10 @@ def _parts_to_train(tasks: Corpora, options: TrainingOptions) -> list[str]:
     if "multilingual" in wanted and not options.from_scratch:
         raise UserError("The multilingual encoder cannot be added to. Use --part spam, or replace it: --from-scratch.")
     if "encoder" in wanted and not options.from_scratch:
-        texts = sum(example.lang == encoder.LANGUAGE for task in TASKS["encoder"] for example in tasks[task])
+        texts = sum(len(tasks[task]) for task in TASKS["encoder"])
         if texts < MIN_ENCODER_TEXTS:
             raise UserError(
-                f"The encoder cannot be added to, and {texts:,} English texts are too few to replace it "
+                f"The encoder cannot be added to, and {texts:,} texts are too few to replace it "
                 f"({MIN_ENCODER_TEXTS:,} are needed). Use --part prose to add them, or --from-scratch to replace it."
             )
     return [part for part in TASKS if part in wanted]
@@ -129,11 +131,12 @@ def _train(part: str, tasks: Corpora, base: Bundle, bundle: Bundle, options: Tra
 
 
 def _train_encoder(tasks: Corpora, bundle: Bundle, options: TrainingOptions) -> None:
-    from streamstylo.detectors.machine_text.encoder_training import BASE, train_encoder
+    from streamstylo.training.encoder.tuning import train_encoder
+    from streamstylo.training.token_table import BASE
 
     train_encoder(tasks, options.encoder_steps, bundle.folder)
-    sources = sorted({e.source for task in TASKS["encoder"] for e in tasks[task] if e.lang == encoder.LANGUAGE})
-    bundle.register("encoder", encoder.MODEL_FILE, sources, {"base": BASE, "steps": options.encoder_steps})
+    sources = sorted({example.source for task in TASKS["encoder"] for example in tasks[task]})
+    bundle.register(ENCODER, encoder.UPPER_FILE, sources, {"base": BASE, "steps": options.encoder_steps})
 
 
 def _train_multilingual(tasks: Corpora, bundle: Bundle, options: TrainingOptions) -> None:

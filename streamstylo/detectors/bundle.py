@@ -1,5 +1,6 @@
-"""A model bundle: a folder with a manifest, plain arrays and an ONNX file."""
+"""A model bundle: a folder with a manifest, plain arrays and ONNX files."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -11,11 +12,12 @@ from xxhash import xxh3_64_hexdigest
 
 from streamstylo.errors import UserError
 from streamstylo.features.ngrams import Array
-from streamstylo.text.encoder import MODEL_FILE
+from streamstylo.text.encoder import Encoder
 from streamstylo.versioned import read_versioned
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+ENCODER = "multilingual_encoder"  # the part `encoder` is the English one in bundles of 0.1.0
 SHIPPED = Path(__file__).parent.parent / "models"
 
 
@@ -47,7 +49,20 @@ class Bundle:
 
     @property
     def has_encoder(self) -> bool:
-        return "encoder" in self.manifest.parts and (self.folder / MODEL_FILE).exists()
+        return "encoder" in self.manifest.parts and (self.folder / "encoder.onnx").exists()
+
+    @property
+    def encoder_source(self) -> "Bundle":
+        """This bundle, or the shipped one for a bundle of 0.1.0, which has no multilingual encoder."""
+        return self if ENCODER in self.manifest.parts else Bundle.open()
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder(self.encoder_source.folder)
+
+    @property
+    def encoder_digest(self) -> str:
+        return self.encoder_source.manifest.parts[ENCODER].digest
 
     def read(self, name: str) -> tuple[dict[str, Array], Part]:
         """A part's arrays, with half-precision ones widened."""

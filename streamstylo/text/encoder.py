@@ -1,45 +1,109 @@
-"""The closer reading of English prose: a small tuned transformer, run by ONNX Runtime."""
+"""The multilingual encoder that all detectors share: a small tuned transformer, run by ONNX Runtime.
 
+Its lower layers give a post's style, and its upper layers, which go on from there, what the post says.
+"""
+
+import time
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from streamstylo.text.cleaning import Cleaned
+from streamstylo.text.token_table import TABLE_FILE, TOKENIZER_FILE, Array, TokenTable
+
 if TYPE_CHECKING:
-    from tokenizers import Tokenizer
+    from onnxruntime import InferenceSession
 
-CLASSES = ("human", "generated", "translated")
-LANGUAGE = "en"
-MODEL_FILE, TOKENIZER_FILE = "encoder.onnx", "encoder-tokenizer.json"
-MAX_TOKENS = 96
+LOWER_FILE, UPPER_FILE = "encoder-lower.onnx", "encoder-upper.onnx"
+FILES = (LOWER_FILE, UPPER_FILE, TABLE_FILE, TOKENIZER_FILE)
+STYLE_DIMENSIONS = 128
+HEADS = ("spam", "generated", "translated")
+MAX_TOKENS = 64  # about 45 words. Time grows with each token, and most posts are shorter
+START, PADDING, END = 0, 1, 2
+# Enough for all detectors to meet the same post, and for the copies of a wave. States take up to 100 kB a text.
+CACHED_STATES, CACHED_ANSWERS = 64, 4096
 
 
-def encode(tokenizer: "Tokenizer", prose: str, most_tokens: int = MAX_TOKENS) -> tuple[list[int], list[int]]:
-    """Token ids, and for each whether it starts with a capital, which the vocabulary alone would lose."""
-    # The last mark is dropped: whether a text stops mid-sentence says more of its corpus than of its writer.
-    prose = prose[: 8 * most_tokens].rstrip(".!? ")
-    encoding = tokenizer.encode(prose)
-    capitals = [int(end > start and prose[start].isupper()) for start, end in encoding.offsets[:most_tokens]]
-    return encoding.ids[:most_tokens], capitals
+class Meaning(NamedTuple):
+    vector: Array  # the mean of the last layer
+    logits: dict[str, float]  # by head, uncalibrated
+
+
+def encoder_text(text: Cleaned) -> str:
+    """The author's own characters, unless they are a disguise."""
+    return text.folded if text.disguises else text.authored
+
+
+def prose_text(text: Cleaned) -> str:
+    """What the heads for machine text read. Whether a post ends in a mark says more of its platform than its writer."""
+    return text.prose.rstrip(".!?。 ")
+
+
+def token_ids(table: TokenTable, text: str, most: int = MAX_TOKENS) -> list[int]:
+    return [START, *table.tokenize(text)[: most - 2], END]
 
 
 class Encoder:
+    """Each file is opened when it is first needed.
+
+    Texts go through one at a time. Quantised layers scale by the whole batch, so a neighbour would change the result,
+    and as nearly all the time is spent per token, a batch would save little.
+    """
+
     def __init__(self, folder: Path) -> None:
-        import onnxruntime
-        from tokenizers import Tokenizer
+        self.seconds = 0.0
+        self._folder = folder
+        self._states = lru_cache(CACHED_STATES)(self._run_lower)
+        self._style = lru_cache(CACHED_ANSWERS)(lambda ids: self._states(ids)[0][0])
+        self._meaning = lru_cache(CACHED_ANSWERS)(self._run_upper)
 
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(folder / MODEL_FILE, options, ["CPUExecutionProvider"])
-        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+    @cached_property
+    def table(self) -> TokenTable:
+        return TokenTable(self._folder)
 
-    def read(self, prose: str) -> dict[str, float]:
-        """The log-odds of "generated" and of "translated", each against "human".
+    def styles(self, texts: Sequence[str]) -> Array:
+        """A row for each text. Sum them over posts, and compare sums by their cosine."""
+        return np.array([self._style(self._ids(text)) for text in texts], np.float32).reshape(-1, STYLE_DIMENSIONS)
 
-        One text at a time: quantised layers scale by the whole batch, so a neighbour would change the result.
-        """
-        ids, capitals = encode(self._tokenizer, prose)
-        inputs = {"ids": np.array([ids], np.int64), "capitals": np.array([capitals], np.int64)}
-        human, *others = self._session.run(None, inputs)[0][0].tolist()
-        return {name: logit - human for name, logit in zip(CLASSES[1:], others, strict=True)}
+    def read(self, text: str) -> Meaning:
+        return self._meaning(self._ids(text))
+
+    def _ids(self, text: str) -> tuple[int, ...]:
+        return tuple(token_ids(self.table, text))
+
+    @cached_property
+    def _lower(self) -> "InferenceSession":
+        return open_session(self._folder / LOWER_FILE)
+
+    @cached_property
+    def _upper(self) -> "InferenceSession":
+        return open_session(self._folder / UPPER_FILE)
+
+    def _run_lower(self, tokens: tuple[int, ...]) -> list[Array]:
+        ids = np.array([tokens])
+        return self._run(self._lower, ids=ids, vectors=self.table.vectors(ids))
+
+    def _run_upper(self, tokens: tuple[int, ...]) -> Meaning:
+        vectors, logits = self._run(self._upper, states=self._states(tokens)[1])
+        return Meaning(vectors[0], dict(zip(HEADS, logits[0].tolist(), strict=True)))
+
+    def _run(self, session: "InferenceSession", **inputs: Array) -> list[Array]:
+        started = time.perf_counter()
+        outputs = session.run(None, inputs)
+        self.seconds += time.perf_counter() - started
+        return outputs
+
+
+def open_session(path: Path) -> "InferenceSession":
+    import onnxruntime  # slow to import
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    # On a CPU this fused step is several times slower than its parts.
+    return onnxruntime.InferenceSession(
+        path, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+    )

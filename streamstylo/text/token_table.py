@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 
 Array = NDArray[Any]
 
-TABLE_FILE, TOKENIZER_FILE = "multilingual.npz", "multilingual-tokenizer.json"
+TABLE_FILE, TOKENIZER_FILE = "tokens.npz", "tokenizer.json"
 DIMENSIONS = 384
 CODE_DIMENSIONS = 4  # one byte codes this many numbers, which keeps the table under 12 MB
 MAX_CHARS = 400  # tokenising costs by the character, and a longer text's mean says little
@@ -29,6 +29,9 @@ class TokenTable:
             self._codes, self._codebook = stored["codes"], stored["codebook"]
             self._scales, self._centre = stored["scales"].astype(np.float32), stored["centre"]
         self._word_ids = lru_cache(CACHED_WORDS)(self._tokenize_word)
+
+    def __len__(self) -> int:
+        return len(self._codes)
 
     def tokenize(self, text: str) -> list[int]:
         """Token ids, without the marks of start and end. No token spans a space, so words can be looked up."""

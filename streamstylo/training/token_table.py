@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 from streamstylo.features.ngrams import Array
 from streamstylo.text.token_table import CODE_DIMENSIONS, MAX_CHARS, TABLE_FILE, TOKENIZER_FILE
 
+BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 TOKENS = 110_000  # of 250,000. A dropped word is still read, in shorter pieces
 SPECIAL_TOKENS = 4  # start, padding, end and unknown come first
 MIN_USES = 2  # a token that the training texts use this often is kept, however rare elsewhere

@@ -70,7 +70,7 @@ def test_timelines_tune_the_mismatch_model_and_a_takeover_is_still_caught(tmp_pa
 
 
 def test_a_few_texts_do_not_replace_the_encoder(tmp_path):
-    for task in ("generated", "translated", "accounts"):
+    for task in ("spam", "generated", "translated", "accounts"):
         write(tmp_path / f"data/{task}/own.train.jsonl", [{"text": HONEST[0], "label": 0, "account": "a"}])
     done = call("train", tmp_path / "data", "--out", tmp_path / "bundle", "--part", "encoder")
     assert done.exit_code == 2 and "too few to replace it" in done.stderr

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from streamstylo.detectors.machine_text.english_encoder import Encoder
 from streamstylo.detectors.machine_text.model import (
     CLOSE_TERMS,
     FAST_TERMS,
@@ -14,7 +15,6 @@ from streamstylo.detectors.machine_text.model import (
     post_logit,
 )
 from streamstylo.features.ngrams import Array
-from streamstylo.text.encoder import Encoder
 from streamstylo.training.corpora import Example
 from streamstylo.training.linear import balance_weights
 

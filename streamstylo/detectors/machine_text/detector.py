@@ -11,6 +11,7 @@ from streamstylo.detectors.base import Assessment, Detector, PostContext, Resour
 from streamstylo.detectors.batch_fit import Lesson
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.learner import Learner, LearningDetector
+from streamstylo.detectors.machine_text import english_encoder as encoder
 from streamstylo.detectors.machine_text.model import (
     KINDS,
     MAX_CHARS,
@@ -25,7 +26,6 @@ from streamstylo.detectors.reasons import MIN_WEIGHT, learned_features, quote, r
 from streamstylo.features.ngrams import BUCKETS, Array, weigh
 from streamstylo.results import Evidence, Finding, Label, Reason
 from streamstylo.store.packing import pack, unpacker
-from streamstylo.text import encoder
 from streamstylo.text.cleaning import clean
 from streamstylo.text.language import UNKNOWN
 

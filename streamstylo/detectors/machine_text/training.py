@@ -6,6 +6,7 @@ from random import Random
 import numpy as np
 
 from streamstylo.detectors.bundle import Bundle
+from streamstylo.detectors.machine_text import english_encoder as encoder
 from streamstylo.detectors.machine_text.calibration import calibrate
 from streamstylo.detectors.machine_text.model import (
     KINDS,
@@ -17,8 +18,7 @@ from streamstylo.detectors.machine_text.model import (
     post_logit,
 )
 from streamstylo.features.ngrams import BUCKETS, COMMON, Array, Recipe, hash_texts, weigh
-from streamstylo.text import encoder
-from streamstylo.training.augmenting import excerpt, names_in, swap_names
+from streamstylo.training.augmenting import Names, excerpt
 from streamstylo.training.corpora import Corpora, Example, TooLittleData, require_both_labels
 from streamstylo.training.linear import balance_weights, fit_correction, fit_idf, fit_svm, round_to_float16
 from streamstylo.training.trials import FALSE_ALARM_COST, LOWEST_MARGIN, Trial
@@ -101,8 +101,8 @@ def _fit_new(tasks: Corpora, bundle: Bundle) -> list[str]:
     chosen = {kind: [e for e in usable[kind] if not e.held_back] for kind in KINDS}
     chosen["accounts"] = rng.sample(honest, min(len(honest), HONEST_POSTS))
     rows = [(task, example) for task, examples in chosen.items() for example in examples]
-    names = names_in(example.text.prose for _, example in rows)
-    texts = [swap_names(model_text(example.text), names, rng) for _, example in rows]
+    names = Names(example for _, example in rows)
+    texts = [names.swap(model_text(example.text), example.lang, rng) for _, example in rows]
     for n, (task, example) in enumerate(rows[:]):
         if example.text.words > LONG_WORDS:  # or length would stand in for the source
             rows.append((task, example))

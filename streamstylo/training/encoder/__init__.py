@@ -1,0 +1,1 @@
+"""Tunes the multilingual encoder on all tasks together. Only this package needs PyTorch."""

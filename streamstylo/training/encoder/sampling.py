@@ -1,0 +1,117 @@
+"""Draws the texts that the encoder is tuned on. Held-back examples are never drawn: the detectors calibrate on them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from random import Random
+from typing import NamedTuple
+
+from streamstylo.text.cleaning import clean
+from streamstylo.text.encoder import MAX_TOKENS, encoder_text, prose_text, token_ids
+from streamstylo.text.token_table import MAX_CHARS, TokenTable
+from streamstylo.training.augmenting import Names, excerpt, vary_typography
+from streamstylo.training.corpora import Example, TooLittleData
+
+# The texts of each task and label in one step.
+COUNTS = {
+    ("spam", 1): 13,
+    ("spam", 0): 11,
+    ("generated", 1): 13,
+    ("generated", 0): 7,
+    ("translated", 1): 11,
+    ("translated", 0): 8,
+    ("accounts", 0): 9,
+}
+AUTHORS, POSTS_PER_SIDE = 18, 4  # in one step: authors of one platform, each with two stretches of a timeline
+MAX_AUTHORS = 100  # a platform with more is drawn no more often
+MAX_SPAM_SOURCE = 500  # the same for the examples of a source of spam, as the largest are the least like chat
+MAX_SOURCE = 2_000  # and for any other source, so that the large old corpora do not drown today's models
+MIN_MACHINE_WORDS = 5  # a shorter post is never judged as machine text
+MIN_CROP, STYLE_CROP = 20, 40  # in tokens: time grows with each, and many short texts teach more than a few long ones
+LONE_CLASS = 150  # a source of translations without originals counts as one with this many
+
+PoolKey = tuple[str, str]  # source and language
+
+
+class Sample(NamedTuple):
+    ids: list[int]
+    targets: dict[str, int]  # by head, where the answer is known
+
+
+class Sampler:
+    def __init__(self, tasks: Mapping[str, list[Example]], table: TokenTable) -> None:
+        self._table, self._rng = table, Random(0)
+        self.pools: dict[tuple[str, int], dict[PoolKey, list[Example]]] = {key: defaultdict(list) for key in COUNTS}
+        for (task, label), pools in self.pools.items():
+            for e in tasks[task]:
+                long_enough = e.text.folded if task == "spam" else e.text.words >= MIN_MACHINE_WORDS
+                if e.label == label and long_enough and not e.held_back:
+                    pools[e.source, "" if task in ("generated", "accounts") else e.lang].append(e)
+        self._platforms = _timelines_by_platform(tasks["accounts"])
+        if not self._platforms or not all(self.pools.values()):
+            raise TooLittleData(
+                "Tuning the encoder needs both labels of spam, generated and translated, "
+                f"and two accounts of one source with {2 * POSTS_PER_SIDE} posts each."
+            )
+        self._names = Names(tasks["translated"] + tasks["accounts"])
+        self._streams: dict[tuple[str, int, PoolKey], Iterator[Example]] = {}
+
+    def labelled(self) -> list[Sample]:
+        samples = []
+        for (task, label), pools in self.pools.items():
+            weights = [self._weight(task, label, key) for key in pools]
+            for key in self._rng.choices(list(pools), weights, k=COUNTS[task, label]):
+                stream = self._streams.setdefault((task, label, key), self._endless(pools[key]))
+                samples.append(self._sample(task, next(stream)))
+        return samples
+
+    def authors(self) -> list[list[int]]:
+        """For each of some authors, posts of an earlier stretch and then of a later one, so that topics differ."""
+        [timelines] = self._rng.choices(self._platforms, [min(len(found), MAX_AUTHORS) for found in self._platforms])
+        posts: list[Example] = []
+        for timeline in self._rng.sample(timelines, min(AUTHORS, len(timelines))):
+            first, second = sorted(self._rng.choices(range(len(timeline) - 2 * POSTS_PER_SIDE + 1), k=2))
+            for start in (first, second + POSTS_PER_SIDE):
+                posts += islice(timeline, start, start + POSTS_PER_SIDE)
+        return [token_ids(self._table, encoder_text(post.text), STYLE_CROP) for post in posts]
+
+    def _weight(self, task: str, label: int, key: PoolKey) -> float:
+        size = len(self.pools[task, label][key])
+        if task == "spam":
+            return min(size, MAX_SPAM_SOURCE)
+        if task == "translated":  # both labels about alike from each source, or the source would give the label away
+            size = min(size, max(LONE_CLASS, 2 * len(self.pools[task, 1 - label].get(key, ()))))
+        return float(min(size, MAX_SOURCE) ** 0.5)
+
+    def _endless(self, pool: list[Example]) -> Iterator[Example]:
+        """Each example once before any comes again. Those with many near copies come late."""
+        while True:
+            copies = Counter(example.group for example in pool)
+            yield from sorted(pool, key=lambda example: self._rng.expovariate(1) * copies[example.group] ** 0.3)
+
+    def _sample(self, task: str, example: Example) -> Sample:
+        rng, targets = self._rng, {"spam": 0, "generated": 0, "translated": 0}
+        if task == "spam" or (task == "accounts" and rng.random() < 0.5):
+            # Half are folded, so that the head does not lean on capitals, which a disguise takes away.
+            text, targets = rng.choice((encoder_text(example.text), example.text.folded)), {"spam": 0}
+            text = excerpt(text, MAX_TOKENS, rng) if rng.random() < 0.5 else text
+        else:
+            text = excerpt(example.text.authored, MAX_TOKENS, rng) if rng.random() < 0.6 else example.text.authored
+            text = prose_text(clean(vary_typography(self._names.swap(text[:MAX_CHARS], example.lang, rng), rng)))
+        if example.label:
+            targets[task] = 1
+        return Sample(token_ids(self._table, text, rng.randint(MIN_CROP, MAX_TOKENS)), targets)
+
+
+def _timelines_by_platform(posts: list[Example]) -> list[list[list[Example]]]:
+    """Authors are told apart within a source and a language, as either would give them away."""
+    timelines = defaultdict(list)
+    for post in posts:
+        if post.text.authored and not post.held_back:
+            timelines[post.account].append(post)
+    platforms = defaultdict(list)
+    for timeline in timelines.values():
+        if len(timeline) >= 2 * POSTS_PER_SIDE:
+            [(lang, _)] = Counter(post.lang for post in timeline).most_common(1)
+            platforms[timeline[0].source, lang].append(timeline)
+    return [found for found in platforms.values() if len(found) > 1]
