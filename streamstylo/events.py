@@ -24,6 +24,7 @@ class Post(Struct, array_like=True, omit_defaults=True, gc=False):
     attachments: int = 0
     url: str = ""  # where a moderator can see the post
     channel_name: str = ""
+    history: bool = False  # fills profiles and the platform's statistics, and raises no alert
 
 
 class Judged(Struct, kw_only=True, omit_defaults=True, gc=False):

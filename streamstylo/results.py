@@ -1,7 +1,7 @@
 """What the monitor gives out."""
 
 from collections import Counter, defaultdict
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Raw, Struct, field
 
@@ -10,7 +10,7 @@ from streamstylo.events import Judged
 DETECTORS = ("spam", "generated", "translated", "mismatch")
 ABSTENTIONS = ("too_short", "no_history", "unsupported_language", "not_authored", "off", "failed")
 
-Disposition = Literal["shadow", "cooldown", "allowed", "capped"]
+Disposition = Literal["shadow", "cooldown", "allowed", "capped", "history"]
 Cell = Literal["true_positive", "false_positive", "true_negative", "false_negative", "withdrawn", "unmatched"]
 
 
@@ -72,6 +72,17 @@ class Alert(Struct, kw_only=True):
     excerpt: str
     model: str
     campaign: str | None = None  # the same on all alerts of one wave
+    case: str | None = None  # the same on the alerts that a moderator decides together
+    shadow: bool = False
+    name: str | None = None  # the account's display name
+    url: str | None = None
+    channel_name: str | None = None
+    attachments: int = 0
+
+    @property
+    def label_id(self) -> str:
+        """The `post_id` of feedback on this alert."""
+        return self.id if self.post_id is None else self.post_id
 
 
 class Label(Judged):
@@ -112,6 +123,84 @@ class Rejection(Struct, gc=False):
     cause: str
 
 
+class Raised(Struct, tag=True):
+    """A live or shadow alert, with the account's posts before it."""
+
+    alert: Alert
+    earlier: list[Excerpt]
+
+    @property
+    def account(self) -> str:
+        return self.alert.account
+
+
+class HighScore(Struct, tag=True, gc=False):
+    """A post that was flagged, or that a lower threshold would flag."""
+
+    account: str
+    detector: str
+    number: int  # among the account's posts
+    post_id: str | None
+    time: float | None
+    score: float
+    case: str | None  # of a flagged post, even if a cool-down held its alert back
+
+
+class Decided(Struct, tag=True, gc=False):
+    account: str
+    detector: str
+    post_id: str
+    label: bool | None
+    sent: float
+    moderator: str | None = None
+    note: str | None = None
+    score: float | None = None
+
+
+class Removed(Struct, tag=True, gc=False):
+    """A post's text was deleted, or replaced by an edit."""
+
+    account: str
+    post_id: str
+    deleted: bool
+
+
+class Erased(Struct, tag=True, gc=False):
+    account: str
+
+
+# What the store of cases is told, in the order in which it happened.
+Notice = Raised | HighScore | Decided | Removed | Erased
+
+
+class HeldPost(Struct):
+    id: str | None
+    ts: str | None
+    text: str | None  # None once it is deleted or edited
+    lang: str
+    channel: str | None
+    channel_name: str | None
+    url: str | None
+    links: tuple[str, ...]
+    quoted: str
+    attachments: int
+    scores: dict[str, float | None]
+    flagged: tuple[str, ...]
+
+
+class AccountRecord(Struct):
+    """All that is held on an account, but for the numbers of its style profile."""
+
+    account: str
+    name: str | None
+    posts_seen: int
+    languages: tuple[str, ...]
+    scores: dict[str, float | None]  # the latest of each detector
+    posts: list[HeldPost]  # oldest first
+    labels: list[dict[str, Any]]  # as `labels export` writes them
+    alerts: list[Alert] = []
+
+
 class Outcome(Struct):
     """All that one batch of events led to."""
 
@@ -121,6 +210,7 @@ class Outcome(Struct):
     rejections: list[Rejection] = []
     alerts: list[Alert] = []
     suppressed: list[tuple[str, Disposition]] = []  # detector, and why its alert was not sent
+    notices: list[Notice] = []
     labels: list[Label] = []
     erased: list[str] = []
     expired: int = 0  # accounts and posts

@@ -24,6 +24,7 @@ HELD_BECAUSE = {
     "shadow": "in shadow mode",
     "allowed": "by allow-lists",
     "capped": "by caps",
+    "history": "as history",
 }
 
 

@@ -83,6 +83,7 @@ class Assessment(Struct, gc=False):
     sighting: Any = None  # of a fresh post, goes to `add_sighting` on every worker
     campaign: str | None = None
     implications: Sequence[Implication] = ()
+    in_wave: bool = False  # other accounts have posted in this campaign
 
 
 class Resources(NamedTuple):
@@ -117,6 +118,9 @@ class Detector:
 
     def load(self, resources: Resources) -> None:
         """Called once, before any other method."""
+
+    def configure(self, settings: "Settings") -> None:
+        """Called after `load`, and when the settings have changed. To refuse them, raise before changing anything."""
 
     def measure(self, readings: Sequence[PostContext]) -> Sequence[Any]:
         """Work that needs no memory, done for a whole batch. Item `n` is handed to `judge` with post `n`."""

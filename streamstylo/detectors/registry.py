@@ -18,6 +18,7 @@ def load_detectors(resources: Resources) -> list[Detector]:
         detectors.append(detector)
     for detector in detectors:
         detector.load(resources)
+        detector.configure(resources.settings)
     return detectors
 
 

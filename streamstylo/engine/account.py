@@ -65,6 +65,8 @@ class Cooldown(Struct, array_like=True, gc=False):
     shadow: bool = False
     breaks: int = 0  # alerts that have broken through since it began
     dismissed: bool = False
+    case: str | None = None
+    alert: str | None = None  # the id by which feedback names a post that has none
 
 
 class Account(Struct, array_like=True):

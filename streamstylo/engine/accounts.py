@@ -154,6 +154,10 @@ class Accounts:
             if stored.kept_since is not None:
                 self.rows.index_expiry(key, stored.kept_since, present=False)
 
+    def has_traces(self, key: bytes) -> bool:
+        """Whether an account that has expired has left its ids or a profile."""
+        return bool(self.rows.get(FORGOTTEN + key, Forgotten) or self.rows.get(DORMANT + key, Dormant))
+
     def erase(self, key: bytes) -> bool:
         """Return whether anything was held."""
         if account := self.rows.get(ACCOUNT + key, Account):

@@ -15,7 +15,7 @@ from streamstylo.engine.state import LANGUAGES
 from streamstylo.engine.workspace import Workspace, label_on
 from streamstylo.errors import BadRecord
 from streamstylo.events import NO_ACCOUNT, Arrival, Delete, Erase, Feedback, Post, Probe
-from streamstylo.results import Cell, Label, Outcome
+from streamstylo.results import Cell, Decided, Erased, Label, Outcome, Removed
 
 AMBIGUOUS = "several accounts use this post id; name the account"
 SAME_MILLISECOND = 0.000_999  # Kafka's times cannot tell what came first within one, so an erasure takes it all
@@ -52,9 +52,14 @@ def take_feedback(work: Workspace, event: Feedback, arrival: Arrival | None) -> 
     if name is not None and arrival and _is_overtaken(work, arrival.sent, name, event.post_id, event.detector):
         return "duplicate"
     account = None if name is None else work.accounts.find(account_key(name))
-    seen = work.accounts.ids.find(post_key(event.post_id), account) if account else None
+    number = _number_of(work, account, event) if account else None
     earlier = None if name is None else work.find_label((name, event.post_id, event.detector))
-    label = _judged(work, event, account, seen.number if seen else None, earlier)
+    label = _judged(work, event, account, number, earlier)
+    sent = arrival.sent if arrival else time.time()
+    if name is not None:  # even if it teaches nothing, it settles the alert
+        score = label.score if label else None
+        decided = Decided(name, event.detector, event.post_id, event.label, sent, event.moderator, event.note, score)
+        work.outcome.notices.append(decided)
     if name is None or label is None or event.detector not in work.models.detectors:
         work.outcome.feedback.append((event.detector, "unmatched"))
         return "unmatched"
@@ -62,17 +67,17 @@ def take_feedback(work: Workspace, event: Feedback, arrival: Arrival | None) -> 
         return "duplicate"
 
     work.outcome.feedback.append((event.detector, CELLS.get((label.flagged, event.label), "withdrawn")))
-    taken = min(arrival.sent if arrival else time.time(), event.taken or inf)
+    taken = min(sent, event.taken or inf)
     label = replace(label, account=name, label=event.label, moderator=event.moderator, note=event.note, taken=taken)
     if event.label is None:
         label = Label(event.detector, name, event.post_id, None)
     if work.models.settings.learn or earlier:
         work.add_label(label if work.models.settings.learn else Label(event.detector, name, event.post_id, None))
-    if account and seen:
-        if (cooldown := account.cooldowns.get(event.detector)) and cooldown.number == seen.number:
+    if account and number is not None:
+        if (cooldown := account.cooldowns.get(event.detector)) and cooldown.number == number:
             cooldown.dismissed = event.label is False
         if detector := work.models.running.get(event.detector):
-            work.memories.relabel(account, detector, seen.number, label)
+            work.memories.relabel(account, detector, number, label)
         work.accounts.save(account)
     return "feedback"
 
@@ -81,10 +86,12 @@ def delete_post(work: Workspace, event: Delete, arrival: Arrival | None) -> str:
     name, key = _sole_owner(work, event.id) if event.account is None else event.account, post_key(event.id)
     account = None if name is None else work.accounts.find(account_key(name))
     if not (account and (seen := work.accounts.ids.find(key, account))):
+        if name is not None:  # a case can outlast the post's id
+            work.outcome.notices.append(Removed(name, event.id, deleted=True))
         return "unmatched"
     if seen.digests:
         work.accounts.ids.revise(key, seen, None)
-        work.remove_text(account, seen.number, deleted=True)
+        work.remove_text(account, seen.number, event.id, deleted=True)
         work.accounts.save(account)
     return "deleted"
 
@@ -105,10 +112,11 @@ def erase_account(work: Workspace, event: Erase, arrival: Arrival | None) -> str
     # An account that has expired may have left its ids, a profile, and traces in the shared state.
     held = work.accounts.erase(account_key(event.account))
     work.outcome.erased.append(event.account)
+    work.outcome.notices.append(Erased(event.account))
     for name, detector in work.models.detectors.items():
         detector.forget(work.shared[name], event.account)
     if later:
-        outcome, work.outcome = work.outcome, Outcome(alerts=work.outcome.alerts)
+        outcome, work.outcome = work.outcome, Outcome(alerts=work.outcome.alerts, notices=work.outcome.notices)
         PostProcessor(work).take([s.post for s in later], [Arrival(s.sent or 0, s.now) for s in later])
         work.outcome = outcome
     return "erased" if held or labels else "unmatched"
@@ -124,6 +132,14 @@ def _sole_owner(work: Workspace, post_id: str) -> str | None:
     if len(names) > 1 or None in names:
         raise BadRecord(AMBIGUOUS)
     return names[0] if names else None
+
+
+def _number_of(work: Workspace, account: Account, event: Feedback) -> int | None:
+    """The place of the post among the account's. One without an id goes by that of its alert."""
+    if seen := work.accounts.ids.find(post_key(event.post_id), account):
+        return seen.number
+    last = account.cooldowns.get(event.detector)
+    return last.number if last and last.alert == event.post_id else None
 
 
 def _require_readable(detector: Detector, label: Label) -> None:
@@ -165,7 +181,7 @@ def _judged(
                 label = Label(name, account.name, event.post_id, None, flagged=alerted)
     if given and (label is None or given.model):  # an exported label names its model, and comes back as it was
         label = Label(name, "", event.post_id, None, **asdict(given))
-    elif given and label and not label.hashes:
+    elif given and label and not (label.hashes or label.text):
         label = replace(label, text=given.text, links=given.links or label.links, quoted=given.quoted or label.quoted)
     return _annotated(work, label) if label and label.text else label
 

@@ -78,4 +78,8 @@ def build_alert(
         excerpt=excerpt,
         model=model,
         campaign=campaign,
+        name=post.name or None,
+        url=post.url or None,
+        channel_name=post.channel_name or None,
+        attachments=post.attachments,
     )

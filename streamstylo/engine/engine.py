@@ -8,13 +8,14 @@ from xxhash import xxh3_64_hexdigest
 
 from streamstylo.engine.actions import owners
 from streamstylo.engine.labels import LabelLog
+from streamstylo.engine.lookup import account_record
 from streamstylo.engine.shared import SharedState
 from streamstylo.engine.state import Delta, Models, State
 from streamstylo.engine.step import step
 from streamstylo.engine.workspace import Workspace
 from streamstylo.errors import SURROUNDINGS, TooLarge, place_of_failure
 from streamstylo.events import Arrival, Event, Post
-from streamstylo.results import Finding, Implication, Outcome, Rejection, Verdict
+from streamstylo.results import AccountRecord, Finding, Implication, Outcome, Rejection, Verdict
 from streamstylo.settings import Settings
 from streamstylo.store.memory import MemoryStore
 from streamstylo.store.packing import unpacker
@@ -55,15 +56,23 @@ class Engine:
             start = end
         return outcome
 
-    def check(self, post: Post) -> Outcome:
+    def check(self, post: Post, store: Store | None = None) -> Outcome:
         """What `process` would give, with the reasons of every finding. Nothing is committed."""
         self.labels.sync_models()
         try:
-            return step([post], [None], self.state, self.models, explaining=True)[0]
+            return step([post], [None], self._on(store), self.models, explaining=True)[0]
         except SURROUNDINGS:
             raise
         except Exception as error:
             return self._failure(post, error)
+
+    def account(self, name: str, store: Store | None = None) -> AccountRecord | None:
+        return account_record(Workspace(self._on(store), self.models), name)
+
+    def reconfigure(self, settings: Settings) -> None:
+        """Follow new thresholds, modes and lists. If they raise `UserError`, the old ones stay in force."""
+        self.models.reconfigure(settings)
+        self.labels.add_learners(self.models.running)
 
     def owners(self, post_ids: Iterable[str], store: Store) -> dict[str, list[str | None]]:
         """At most two for each id, which is enough to show that it is ambiguous."""

@@ -40,14 +40,21 @@ class LabelLog:
     def __init__(self, detectors: Mapping[str, "Detector"]) -> None:
         self.labels: dict[Key, Label] = {}
         self.staged: dict[Key, Label] = {}  # on their way to a log that all workers share
-        self._detectors = detectors
+        self._detectors: dict[str, Detector] = {}
         self._by_account: dict[str, dict[Key, None]] = {}
         self._by_post: dict[str, dict[Key, None]] = {}
-        self._new: dict[str, dict[Key, Label]] = {name: {} for name in detectors}
-        self._learned: dict[str, list[Label]] = {name: [] for name in detectors}
+        self._new: dict[str, dict[Key, Label]] = {}
+        self._learned: dict[str, list[Label]] = {}
         self._places: dict[int, int] = {}  # in `_learned`, by the identity of each label that is still in force
         self._first_lost: dict[str, int] = {}  # by detector, the first place there whose label is gone
         self._rested_at = 0.0  # when the time spent on learning again will have been made up for
+        self.add_learners(detectors)
+
+    def add_learners(self, detectors: Mapping[str, "Detector"]) -> None:
+        """Those that are new will learn all their labels in force."""
+        for name in detectors.keys() - self._detectors.keys():
+            self._detectors[name], self._learned[name] = detectors[name], []
+            self._new[name] = {key: label for key, label in self.labels.items() if label.detector == name}
 
     def find(self, key: Key) -> Label | None:
         return self.staged.get(key) or self.labels.get(key)

@@ -62,6 +62,8 @@ class Policy:
     ) -> Disposition | None:
         """Why no alert goes out, or None after noting that one does."""
         name, now = detector.name, reading.now
+        if reading.post.history:
+            return "history"
         rules, channel = self._settings.detector(name), self._settings.channels.get(reading.post.channel or "")
         is_allowed = detector.spares_allowed_accounts and account.name in self._settings.allow.accounts
         if is_allowed or (channel and name in channel.exempt):

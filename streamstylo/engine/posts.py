@@ -13,9 +13,10 @@ from streamstylo.detectors.evidence import shown_text
 from streamstylo.engine import drift
 from streamstylo.engine.account import RECENT, Account, digest_of, key_of
 from streamstylo.engine.accounts import History
-from streamstylo.engine.alerts import alert_id, build_alert, explain
+from streamstylo.engine.alerts import explain
 from streamstylo.engine.ids import DETACHED, Seen
-from streamstylo.engine.state import DAILY_COUNTS, DRIFT, LANGUAGES
+from streamstylo.engine.raising import MIN_NOTED_SCORE, Flag, high_score, raise_alert
+from streamstylo.engine.state import DRIFT, LANGUAGES
 from streamstylo.engine.workspace import Workspace
 from streamstylo.events import Arrival, Post
 from streamstylo.results import Alert, Evidence, Finding, Implication, PostRef, Verdict
@@ -86,12 +87,10 @@ class PostProcessor:
         self._accounts.save(account)
         [reading] = read_posts([stored.post])
         reading.now, reading.ref = stored.now, ref
-        if not (identity := self._admit(detector, account, reading, implication.score, stored)):
-            return None
-        grounds, model = (implication.reasons, Evidence(1, reading.text.words)), self._models.version
-        return build_alert(
-            identity, name, stored.post, stored.now, implication.score, grounds, model, implication.campaign
-        )
+        reading.history = History(self._accounts.rows, account, range(account.recent_numbers().start, ref.number))
+        grounds = implication.reasons, Evidence(1, reading.text.words)
+        flag = Flag(implication.score, lambda: grounds, implication.campaign, in_wave=True)
+        return raise_alert(self._work, detector, account, reading, stored, flag)
 
     def _recognise(
         self, account: Account, key: bytes | None, digest: int, post: Post
@@ -129,7 +128,7 @@ class PostProcessor:
         stored = StoredPost(post, reading.lang, reading.now, arrival.sent if arrival else None, self._models.version)
         if key and seen and status != "duplicate":
             accounts.ids.revise(key, seen, digest, post.edited_at)
-            reading.replaces = self._work.remove_text(account, number, deleted=False)
+            reading.replaces = self._work.remove_text(account, number, post.id or "", deleted=False)
         if status != "duplicate" and self._learn:
             if seen is None or number in account.recent_numbers():
                 accounts.rows.put(account.row(RECENT, number), stored)
@@ -153,11 +152,13 @@ class PostProcessor:
                 reasons, _ = explain(detector, reading, measure, memory, answer, shown_text(reading.post))
                 scored.verdict.detectors[name] = replace(finding, reasons=reasons)
             if finding.verdict != "abstain":
-                scored.stored.scores[name] = finding.score
-            if finding.verdict == "flag":
-                scored.stored.flagged += (name,)
-                if scored.status != "duplicate":
-                    self._raise_alert(detector, scored, measure, memory, answer)
+                scored.stored.scores[name] = score = finding.score
+                if finding.verdict == "flag":
+                    scored.stored.flagged += (name,)
+                    if scored.status != "duplicate":
+                        self._raise_alert(detector, scored, measure, memory, answer)
+                elif score and score >= MIN_NOTED_SCORE and scored.status != "duplicate":
+                    self._outcome.notices.append(high_score(name, reading, score))
             if isinstance(answer, Assessment):
                 if answer.signals:
                     scored.stored.signals[name] = answer.signals
@@ -170,26 +171,15 @@ class PostProcessor:
     def _raise_alert(
         self, detector: Detector, scored: ScoredPost, measure: Any, memory: Any, answer: Finding | Assessment
     ) -> None:
-        name, reading, post = detector.name, scored.reading, scored.reading.post
-        score, model = scored.verdict.detectors[name].score or 0.0, self._models.version
-        if identity := self._admit(detector, scored.account, reading, score, scored.stored):
-            grounds = explain(detector, reading, measure, memory, answer, shown_text(post))
-            campaign = answer.campaign if isinstance(answer, Assessment) else None
-            scored.alerts += (build_alert(identity, name, post, reading.now, score, grounds, model, campaign),)
-            scored.verdict.alerts.append(name)
-
-    def _admit(
-        self, detector: Detector, account: Account, reading: PostContext, score: float, stored: StoredPost
-    ) -> str | None:
-        """The id of the alert, if one goes out."""
-        identity = alert_id(detector.name, reading.post, reading.ref.digest, reading.ref.number)
-        counts = self._work.shared[DAILY_COUNTS]
-        disposition = self._models.policy.suppress(detector, account, reading, score, identity, counts)
-        if disposition in (None, "shadow") and self._learn and reading.post.id is not None:
-            self._accounts.keep(account, reading.ref.number, stored)
-        if disposition:
-            self._outcome.suppressed.append((detector.name, disposition))
-        return None if disposition else identity
+        reading = scored.reading
+        flag = Flag(
+            scored.verdict.detectors[detector.name].score or 0.0,
+            lambda: explain(detector, reading, measure, memory, answer, shown_text(reading.post)),
+            *((answer.campaign, answer.in_wave) if isinstance(answer, Assessment) else (None, False)),
+        )
+        if alert := raise_alert(self._work, detector, scored.account, reading, scored.stored, flag):
+            scored.alerts += (alert,)
+            scored.verdict.alerts.append(detector.name)
 
     def _close(self, scored: ScoredPost) -> None:
         reading, account, outcome = scored.reading, scored.account, self._outcome

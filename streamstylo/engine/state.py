@@ -28,7 +28,16 @@ class Models:
         self.detectors: dict[str, Detector] = {
             detector.name: detector for detector in load_detectors(Resources(settings, bundle, self.annotators))
         }
-        self.policy = Policy(settings, self.detectors)
+        self._follow(settings, Policy(settings, self.detectors))
+
+    def reconfigure(self, settings: Settings) -> None:
+        policy = Policy(settings, self.detectors)
+        for detector in self.detectors.values():
+            detector.configure(settings)
+        self._follow(settings, policy)
+
+    def _follow(self, settings: Settings, policy: Policy) -> None:
+        self.settings, self.policy = settings, policy
         self.running = {name: found for name, found in self.detectors.items() if settings.detector(name).mode != "off"}
 
     def schemas(self) -> dict[str, Schema]:

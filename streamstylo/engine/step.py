@@ -41,7 +41,8 @@ def step(
                 status = "rejected"
                 work.outcome.rejections.append(Rejection(index, "BadRecord", str(error)))
             work.outcome.statuses.append(status)
-    work.accounts.sweep(len(events))
+    if not explaining:  # a check is never committed, so each would sweep the same rows
+        work.accounts.sweep(len(events))
     work.outcome.expired = work.accounts.expired
     for name, seconds in models.annotators.seconds().items():
         work.outcome.seconds[name] += seconds - before[name]

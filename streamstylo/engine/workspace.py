@@ -10,7 +10,7 @@ from streamstylo.engine.labels import Key, key_of
 from streamstylo.engine.memories import Memories
 from streamstylo.engine.state import Delta, Models, State
 from streamstylo.events import Post
-from streamstylo.results import Label, Outcome
+from streamstylo.results import Label, Outcome, Removed
 from streamstylo.store.packing import pack
 from streamstylo.store.transaction import Transaction
 
@@ -42,9 +42,10 @@ class Workspace:
         keys = [*self.label_log.keys_on(post_id), *(key for key in self._labels if key[1] == post_id)]
         return {key[0] for key in keys if self.find_label(key)}
 
-    def remove_text(self, account: Account, number: int, *, deleted: bool) -> str:
+    def remove_text(self, account: Account, number: int, post_id: str, *, deleted: bool) -> str:
         """For a delete or an edit, and return the text. A deleted or alerted post can still teach, by its hashes."""
         accounts = self.accounts
+        self.outcome.notices.append(Removed(account.name, post_id, deleted))
         for detector in self.models.running.values():
             if detector.checkpoint_posts > 1:  # which could no longer be worked out again
                 self.memories.open(account, detector)

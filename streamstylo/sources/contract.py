@@ -49,6 +49,7 @@ class _PlainPost(msgspec.Struct, gc=False):
     channel_name: str | None = None
     attachments: None = None
     occurrence: None = None
+    history: None = None
     post_id: None = None
 
 
@@ -119,6 +120,7 @@ class Contract:
             post.attachments = _count(attachments)
         if VERSION_KEY in fields and type(occurrence := get("occurrence")) is int and 0 < occurrence < 2**63:
             post.occurrence = occurrence
+        post.history = VERSION_KEY in fields and get("history") is True
         return post
 
     def _feedback(self, fields: Mapping[str, Any]) -> Feedback:

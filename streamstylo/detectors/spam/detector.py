@@ -20,6 +20,7 @@ from streamstylo.detectors.spam.stored import SpamModel, read_model, spam_bundle
 from streamstylo.detectors.spam.teaching import HashedText, hash_labels, lesson_of
 from streamstylo.detectors.spam.wording import Embedders
 from streamstylo.results import Finding, Implication, Label
+from streamstylo.settings import Settings
 from streamstylo.store.packing import pack, unpacker
 from streamstylo.text.language import UNKNOWN
 
@@ -47,8 +48,10 @@ class Spam(LearningDetector):
     def load(self, resources: Resources) -> None:
         bundle, settings = spam_bundle(resources.bundle), resources.settings
         self.use(read_model(bundle), Embedders(bundle.folder), resources.bundle.version)
-        self.scorer.allowed, self.scorer.blocked = DomainList(settings.allow.domains), BlockList(settings.block)
         self.scorer.depth = settings.depth
+
+    def configure(self, settings: Settings) -> None:
+        self.scorer.allowed, self.scorer.blocked = DomainList(settings.allow.domains), BlockList(settings.block)
 
     def use(self, model: SpamModel, embedders: Embedders, version: str = "") -> None:
         """Judge with this model and the default settings."""
@@ -83,7 +86,7 @@ class Spam(LearningDetector):
                 sighting.places = list(map(usual.place_digest, links))
                 sighting.domains = usual.newly_usual(reading.shared, links, scored.now)
             if flagged and scored.fingerprints:
-                answer.campaign = f"{campaign:016x}"
+                answer.campaign, answer.in_wave = f"{campaign:016x}", bool(scored.wave and scored.wave.by_kind)
                 answer.implications = self._first_posters(scored, answer.campaign, threshold)
         if reading.fresh:
             behaviour.remember(memory, reading, scored.pace, scored.wording, is_spam=scored.is_spam_alone)
