@@ -9,7 +9,7 @@ from streamstylo.results import DETECTORS
 
 PACKAGE = Path(__file__).parents[1] / "streamstylo"
 LAYERS = [
-    {"version", "errors", "cache", "events"},
+    {"version", "errors", "cache", "conda_forge", "jit", "events"},
     {"results"},
     {"settings", "servers", "demo", "store", "versioned"},
     {"text", "sources", "metrics"},

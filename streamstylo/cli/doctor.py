@@ -55,7 +55,8 @@ def _checks(config: Path | None) -> Iterator[Check]:
         return
     origin = config or os.environ.get("STREAMSTYLO_CONFIG") or "the defaults"
     yield Check("settings", "ok", f"From {origin} and the environment: depth {settings.depth}.")
-    for name, checks in (("models", _models), ("spacy", _spacy), ("languagetool", _languagetool), ("broker", _kafka)):
+    parts = {"models": _models, "spacy": _spacy, "languagetool": _languagetool, "registry": _registry, "broker": _kafka}
+    for name, checks in parts.items():
         try:
             yield from checks(settings)
         except UserError as error:
@@ -105,6 +106,14 @@ def _languagetool(settings: Settings) -> Iterator[Check]:
             else:
                 problem = checker.problem or "missed an error in English"
                 yield Check("languagetool", "fault", f"The server {problem}. Restart it, or {mend}")
+
+
+def _registry(settings: Settings) -> Iterator[Check]:
+    from streamstylo.service.framing import Registry
+
+    if settings.registry.url:
+        Registry(settings.registry).check()
+        yield Check("registry", "ok", "The schema registry answers.")
 
 
 def _kafka(settings: Settings) -> Iterator[Check]:

@@ -6,9 +6,9 @@ from itertools import chain, count
 
 import numpy as np
 from msgspec import Struct
-from numba import njit
 
 from streamstylo.features.ngrams import BUCKETS, Array
+from streamstylo.jit import njit
 
 EPOCHS = 3  # each takes about a tenth of a second for 100,000 labels
 SATISFIED = 0.95  # a margin this near to 1 is not worth an update

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from streamstylo.jit import njit
 
 Array = NDArray[Any]
 Chain = tuple[Any, ...]

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from streamstylo.features.ngrams import NO_RANKS, Array, Recipe, code_points, locate_points
+from streamstylo.jit import njit
 
 MIN_CHARS, MAX_CHARS = 20, 500  # of a passage: from a few words to a paragraph
 NEAR_GRAMS = 400  # in the first guess, an n-gram counts again after this many others: about a short passage

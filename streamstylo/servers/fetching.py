@@ -1,6 +1,5 @@
 """Fetches jars, and Java and Maven where they are missing, into the cache."""
 
-import asyncio
 import logging
 import os
 import re
@@ -12,12 +11,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from streamstylo import conda_forge
 from streamstylo.cache import cache_folder
 from streamstylo.errors import UserError
 
 log = logging.getLogger(__name__)
 
 MIN_JAVA = 17  # Kafka 4 and LanguageTool 6.8 need it
+TOOLCHAIN = (f"openjdk>={MIN_JAVA},<22", "maven")
 COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 
 
@@ -51,18 +52,9 @@ def _fetched_once(name: str, fetch: Callable[[Path], None]) -> Path:
 
 
 def _toolchain() -> Path:
-    return _fetched_once("java-and-maven", lambda folder: asyncio.run(_install_toolchain(folder)))
-
-
-async def _install_toolchain(folder: Path) -> None:
-    import rattler
-
     try:
-        records = await rattler.solve(
-            ["conda-forge"], [f"openjdk>={MIN_JAVA},<22", "maven"], virtual_packages=rattler.VirtualPackage.detect()
-        )
-        await rattler.install(records, folder, cache_dir=cache_folder() / "conda", show_progress=False)
-    except Exception as error:  # rattler's errors share no base class
+        return _fetched_once("java-and-maven", lambda folder: conda_forge.install(folder, *TOOLCHAIN))
+    except conda_forge.FetchError as error:
         raise UserError(
             f"Cannot fetch Java and Maven from conda-forge: {error}. Install Java {MIN_JAVA}+ and Maven yourself."
         ) from None

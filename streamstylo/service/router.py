@@ -113,7 +113,7 @@ class Router:
             elif route and route.kind == "implications":
                 for implication in msgspec.json.decode(record.value, type=list[Implication]):
                     work.add(implication, Arrival(route.time, route.time), record)
-            elif events := self._decoder.decode(self._framing.to_json(record.value)):
+            elif events := self._decoder.decode(self._framing.to_json(record.value, dict(record.headers))):
                 return events
             else:
                 self._metrics.skipped.inc()

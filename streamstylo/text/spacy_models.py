@@ -3,7 +3,6 @@
 `python -m streamstylo.text.spacy_models en es el` fetches ahead of time.
 """
 
-import asyncio
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
+from streamstylo import conda_forge
 from streamstylo.cache import cache_folder
 from streamstylo.errors import UserError
 
@@ -20,6 +20,7 @@ MODELS = {
     "en": "en_core_web_sm",
     "es": "es_core_news_md",
     "el": "el_core_news_md",
+    "no": "nb_core_news_sm",  # CLD2's and most platforms' code for Bokmål
 }
 # The stream fetches only these by itself: each model costs a worker 50 to 300 MB, and the Greek one is non-commercial.
 STREAM_LANGUAGES = ("en", "es")
@@ -46,11 +47,10 @@ def fetch_model(lang: str) -> Path:
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"), TemporaryDirectory(dir=target.parent) as scratch:
             if not target.exists():
-                asyncio.run(_download(MODELS[lang], Path(scratch))).rename(target)
-    except Exception as error:  # rattler's errors have no common base
-        cause = str(error).strip().rpartition("\n")[2].strip()  # the last line is the root of its chain of causes
+                _download(MODELS[lang], Path(scratch)).rename(target)
+    except (conda_forge.FetchError, OSError) as error:
         raise UserError(
-            f"The spaCy model {MODELS[lang]} is missing and could not be fetched ({cause}). "
+            f"The spaCy model {MODELS[lang]} is missing and could not be fetched ({error}). "
             f"Install it with: python -m spacy download {MODELS[lang]}"
         ) from None
     return target
@@ -64,21 +64,11 @@ def _data_folder(package: Path) -> Path | None:
     return next((config.parent for config in package.glob("*/config.cfg")), None)
 
 
-async def _download(name: str, scratch: Path) -> Path:
-    from rattler import Client, Gateway
-    from rattler.package_streaming import download_and_extract
-
-    client = Client.default_client(max_retries=1, timeout=300)
-    gateway = Gateway(cache_dir=scratch / "index", client=client)
-    found = await gateway.query(["conda-forge"], ["noarch"], [f"spacy-model-{name} {SERIES}.*"], recursive=False)
-    records = [record for source in found for record in source]
-    if not records:
-        raise LookupError("the channel does not offer it")
-    newest = max(records, key=lambda record: (record.version, record.build_number))
-    await download_and_extract(client, newest.url, scratch / "package", newest.sha256)
+def _download(name: str, scratch: Path) -> Path:
+    conda_forge.unpack(scratch / "package", f"spacy-model-{name} {SERIES}.*")
     folder = _data_folder(scratch / "package" / "site-packages" / name)
     if folder is None:
-        raise LookupError("the package holds no pipeline")
+        raise conda_forge.FetchError("the package holds no pipeline")
     return folder
 
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 
 import numpy as np
-from numba import njit
 
 from streamstylo.features.ngrams import BUCKETS, Array, Grams
+from streamstylo.jit import njit
 
 EPOCHS = 7  # a fixed number of passes, so that the time is known and a run repeats exactly
 BIAS_STEP = 0.1  # the squared value of the constant feature: small, so that the bias moves slowly

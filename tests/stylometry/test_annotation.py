@@ -134,7 +134,7 @@ def test_the_public_service_and_malformed_addresses_are_refused_before_any_reque
 
 
 def test_a_model_that_cannot_be_fetched_is_said_once(monkeypatch, tmp_path, caplog):
-    async def no_network(*_):
+    def no_network(*_):
         raise OSError("no network")
 
     monkeypatch.setenv("STREAMSTYLO_CACHE", str(tmp_path))

@@ -14,9 +14,9 @@ The column numbers below are stored in accounts' state and are the shipped netwo
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from streamstylo.features.ngrams import Array, Recipe
+from streamstylo.jit import njit
 
 RECIPE = Recipe(chars=4, words=2, shapes=5)
 MAX_CHARS = 600  # of a post, so that one long post does not fill a profile

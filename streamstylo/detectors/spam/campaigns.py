@@ -6,13 +6,13 @@ from math import log2
 
 import numpy as np
 from msgspec import Struct
-from numba import njit
 from xxhash import xxh3_64_intdigest
 
 from streamstylo.detectors.base import Shared
 from streamstylo.detectors.spam.signals import Signals
 from streamstylo.events import DAY, HOUR
 from streamstylo.features.ngrams import MULTIPLIER, Array
+from streamstylo.jit import njit
 from streamstylo.results import PostRef
 from streamstylo.text.links.parsing import Link
 

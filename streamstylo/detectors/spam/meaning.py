@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from streamstylo.features.ngrams import Array
+from streamstylo.jit import njit
 
 
 class Head(NamedTuple):
