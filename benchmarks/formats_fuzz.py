@@ -13,7 +13,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["streamstylo", "dateutil", "email"]):
-    from streamstylo.sources.files import read_events
+    from streamstylo.sources.ordering import read_in_order
     from streamstylo.sources.records import read_records
     from tests.sources import platforms, test_files, test_mail
     from tests.sources.properties import DECODERS, SETTINGS, check_events, outcome
@@ -35,7 +35,7 @@ def read_once(data: bytes) -> None:
     choice, content = data[0] % len(SETTINGS) if data else 0, data[1:]
     outcome(DECODERS[choice].decode, content)
     sys.stdin = io.TextIOWrapper(io.BytesIO(content))
-    for batch in read_events("-", SETTINGS[choice]):
+    for batch in read_in_order(["-"], SETTINGS[choice]):
         check_events(batch.events)
     if choice == 1:
         sys.stdin = io.TextIOWrapper(io.BytesIO(content))

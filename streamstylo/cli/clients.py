@@ -6,7 +6,7 @@ import click
 import msgspec
 
 from streamstylo.cli.findings import print_alerts
-from streamstylo.cli.options import config_option, examples, input_bytes, source_option
+from streamstylo.cli.options import config_option, encoding_option, examples, input_bytes, source_option
 from streamstylo.cli.terminal import on_terminal, plural, print_table, progress, say, write_json_lines
 from streamstylo.settings import load_settings
 
@@ -14,21 +14,21 @@ from streamstylo.settings import load_settings
 @click.command(epilog=examples("send posts.jsonl", "send --source slack export/", "send - < posts.jsonl"))
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
 @source_option
+@encoding_option
 @config_option
-def send(files: tuple[str, ...], source: str | None, config: Path | None) -> None:
+def send(files: tuple[str, ...], source: str | None, encoding: str | None, config: Path | None) -> None:
     """Publish the events in files to the posts topic.
 
     FILES are whatever `scan` reads. A dash is standard input, which may be endless.
     """
-    settings = load_settings(config, source=source)
+    settings = load_settings(config, source=source, encoding=encoding)
 
     from streamstylo.service.publisher import publishing
-    from streamstylo.sources.files import read_events
-    from streamstylo.sources.occurrences import with_occurrences
+    from streamstylo.sources.ordering import read_in_order
 
     sent = skipped = rejected = 0
     with publishing(settings, "posts") as publisher, progress("Sending", input_bytes(files)) as advance:
-        for batch in (batch for file in files for batch in with_occurrences(read_events(file, settings))):
+        for batch in read_in_order(files, settings):
             for record in batch.rejected:
                 say(f"{record.place}: {record.cause}")
             refused = publisher.send(batch.events)

@@ -3,23 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamstylo.cli import terminal
 from streamstylo.engine.engine import Engine
-from streamstylo.errors import BadRecord, UserError
-from streamstylo.events import DAY, Event
+from streamstylo.errors import UserError
+from streamstylo.events import DAY, Event, Post
 from streamstylo.report.collector import Collector
 from streamstylo.report.summary import DetectorView
 from streamstylo.report.timeline import Timeline
 from streamstylo.results import Finding
 from streamstylo.settings import Settings
-from streamstylo.sources.decoder import Decoder
-from streamstylo.sources.label_files import label_of
-from streamstylo.sources.records import Rejected, read_records
+from streamstylo.sources.label_files import read_labelled
 from streamstylo.training.measures import ranking, rates
 
 BATCH = 500
@@ -50,8 +47,8 @@ class Evaluation:
         with closing(Engine(self._settings)) as engine, terminal.progress("Evaluating") as advance:
             if self._detector not in engine.detector_names:
                 raise UserError(f"Unknown detector `{self._detector}`. There are: {', '.join(engine.detector_names)}.")
-            collector, rows = Collector([self._detector], with_repeats=True), self._read(files)
-            while batch := list(islice(rows, BATCH)):
+            collector = Collector([self._detector], with_repeats=True)
+            for batch in self._read(files):
                 posts = [row.post for row in batch]
                 outcome = engine.process(posts)
                 outcome.alerts = []
@@ -67,18 +64,12 @@ class Evaluation:
         groups = [{"group": name, **_measures(rows)} for name, rows in sorted(self._groups.items())]
         return {"detector": self._detector, "model": engine.model, "groups": groups, "thresholds": self._try(collector)}
 
-    def _read(self, files: Sequence[str]) -> Iterator[Labelled]:
-        decoder = Decoder(self._settings)
-        for file in files:
-            for item in read_records(file, ("text",)):
-                if not isinstance(item, Rejected):
-                    try:
-                        yield _labelled(decoder, *item)
-                        continue
-                    except BadRecord as error:
-                        item = Rejected(item[0], str(error))
-                self.rejected += 1
-                terminal.say(terminal.safe(f"{item.place}: {item.cause}"))
+    def _read(self, files: Sequence[str]) -> Iterator[list[Labelled]]:
+        for batch in (part for whole in read_labelled(files, self._settings) for part in whole.split(BATCH)):
+            self.rejected += len(batch.rejected)
+            for bad in batch.rejected:
+                terminal.say(terminal.safe(f"{bad.place}: {bad.cause}"))
+            yield [_labelled(post, *note) for post, note in zip(batch.events, batch.notes, strict=True)]
 
     def _try(self, collector: Collector) -> list[dict[str, Any]]:
         timeline = Timeline(np.array(collector.times))
@@ -98,15 +89,11 @@ class Evaluation:
         ]
 
 
-def _labelled(decoder: Decoder, place: str, record: dict[str, Any]) -> Labelled:
-    label = label_of(record)
-    # A post without an account stands alone.
-    [post] = decoder.decode_fields(
-        record | {"account": place[-200:]} if record.get("account") in (None, "") else record
-    )
-    words = len(str(record["text"]).split())
+def _labelled(post: Event, label: bool | None, source: str) -> Labelled:
+    assert isinstance(post, Post)
+    words = len(post.text.split())
     length = next(f"length {n}: {name}" for n, (name, limit) in enumerate(LENGTHS.items(), 1) if words < limit)
-    return Labelled(post, label, (length, f"source {record['source']}") if record.get("source") else (length,))
+    return Labelled(post, label, (length, f"source {source}") if source else (length,))
 
 
 def _measures(rows: list[Rated]) -> dict[str, float]:

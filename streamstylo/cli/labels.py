@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec.structs import replace
 
-from streamstylo.cli.options import examples
+from streamstylo.cli.options import encoding_option, examples
 from streamstylo.cli.target import QUEUED, Answer, Target, target_options
 from streamstylo.cli.terminal import on_terminal, plural, print_table, say, write_json_lines
 from streamstylo.events import Feedback
@@ -71,8 +72,9 @@ def export(target: Target, **filters: Any) -> None:
 @click.option("--detector", default="spam", show_default=True, help="For rows that name none.")
 @click.option("--moderator", metavar="NAME", help="For rows that name none, so that they can be withdrawn together.")
 @click.option("--label", type=bool, metavar="yes|no", help="For rows that have none, as in a log of removed posts.")
+@encoding_option
 @target_options(creates=True)
-def import_labels(target: Target, files: tuple[str, ...], **defaults: Any) -> None:
+def import_labels(target: Target, files: tuple[str, ...], encoding: str | None, **defaults: Any) -> None:
     """Teach the labels in files: an export, or a table of posts with a `label` column.
 
     Give each row its `account` if you can: erasing an account erases its labels.
@@ -80,7 +82,8 @@ def import_labels(target: Target, files: tuple[str, ...], **defaults: Any) -> No
     from streamstylo.sources.label_files import read_labels
     from streamstylo.sources.records import Rejected
 
-    items = [item for file in files for item in read_labels(file, target.settings, defaults)]
+    settings = replace(target.settings, encoding=encoding or target.settings.encoding)
+    items = [item for file in files for item in read_labels(file, settings, defaults)]
     taken = [item for item in items if not isinstance(item, Rejected)]
     answers = target.apply([event for _, event in taken])
     faults = [item for item in items if isinstance(item, Rejected)] + [

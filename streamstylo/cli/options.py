@@ -13,6 +13,9 @@ source_option = click.option(
     metavar="NAME",
     help="The platform's format: mastodon, bluesky, discord, slack, telegram, reddit or matrix.",
 )
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="The files' encoding, such as windows-1251, if it is not recognised."
+)
 report_option = click.option(
     "--report", type=click.Path(dir_okay=False, path_type=Path), help="Write a self-contained HTML report to this file."
 )
@@ -24,6 +27,7 @@ def examples(*calls: str) -> str:
 
 
 def input_bytes(files: Sequence[str]) -> int | None:
-    """The total for a progress bar. None with a stream, or an export of which only some files are read."""
-    paths = [Path(name) for name in files if name != "-" and Path(name).is_file() and Path(name).suffix != ".zip"]
-    return sum(path.stat().st_size for path in paths) if len(paths) == len(files) else None
+    """The total for a progress bar. None with a stream."""
+    from streamstylo.sources.inputs import is_stream, stored_bytes
+
+    return None if any(map(is_stream, files)) else sum(map(stored_bytes, files))

@@ -5,7 +5,7 @@ from typing import get_args
 
 import click
 
-from streamstylo.cli.options import config_option, examples, report_option, source_option
+from streamstylo.cli.options import config_option, encoding_option, examples, report_option, source_option
 from streamstylo.settings import load_settings
 from streamstylo.settings.schema import Depth
 
@@ -21,6 +21,7 @@ EXAMPLES = examples(
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
 @click.option("--verdicts", is_flag=True, help="Print a verdict for every post, in place of alerts.")
 @source_option
+@encoding_option
 @click.option(
     "--depth",
     type=click.Choice(get_args(Depth), case_sensitive=False),
@@ -39,6 +40,7 @@ def scan(
     files: tuple[str, ...],
     verdicts: bool,
     source: str | None,
+    encoding: str | None,
     depth: str | None,
     state: Path | None,
     report: Path | None,
@@ -48,10 +50,11 @@ def scan(
 ) -> None:
     """Scan files of posts and print alerts.
 
-    FILES are JSON Lines, JSON, CSV, TSV or mbox, gzipped or not, read in order as one stream. A dash is standard
-    input, which may be endless. Output is readable on a terminal, and JSON Lines in a pipe.
+    FILES are JSON Lines, JSON, CSV, TSV, Excel, Parquet or mbox, packed or not, and are judged together in the order
+    of their times. A dash is standard input, which may be endless. Output is readable on a terminal, and JSON Lines
+    in a pipe.
     """
-    settings = load_settings(config, source=source, depth=depth)
+    settings = load_settings(config, source=source, encoding=encoding, depth=depth)
 
     from streamstylo.cli.scanning import scan_files
 

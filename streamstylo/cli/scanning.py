@@ -2,21 +2,20 @@
 
 import gc
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
-
-from msgspec.structs import replace
 
 from streamstylo.cli import findings, terminal
 from streamstylo.cli.options import input_bytes
 from streamstylo.cli.scan_outputs import Listener, Tally, check_outputs, serving_metrics, writing_csv, writing_report
 from streamstylo.cli.terminal import say
 from streamstylo.engine.engine import Engine
+from streamstylo.results import Verdict
 from streamstylo.settings import Settings
 from streamstylo.sources.decoder import Decoder
-from streamstylo.sources.files import EventBatch, read_events
-from streamstylo.sources.occurrences import with_occurrences
+from streamstylo.sources.files import EventBatch
+from streamstylo.sources.ordering import in_input_order, read_in_order
 from streamstylo.sources.records import Rejected, place_of
 
 FULL_DEPTH_EVENTS = 64  # about a second of work
@@ -57,14 +56,17 @@ def scan_files(
         stack.callback(gc.set_threshold, *gc.get_threshold())
         gc.set_threshold(100_000)
         try:
-            with terminal.progress("Scanning", input_bytes(files)) as advance:
+            with (
+                terminal.progress("Scanning", input_bytes(files)) as advance,
+                in_input_order(_verdict_printer(engine.detector_names)) as print_verdicts,
+            ):
                 for batch in _batches(files, settings):
                     outcome = engine.process(batch.events)
                     batch.rejected += [Rejected(place_of(*batch.places[r.index]), r.cause) for r in outcome.rejections]
                     if batch.rejected:
                         say("\n".join(terminal.safe(f"{bad.place}: {bad.cause}") for bad in batch.rejected))
                     if verdicts:
-                        findings.print_verdicts(outcome.verdicts, engine.detector_names, header=not tally.posts)
+                        print_verdicts(batch, outcome.verdicts)
                     else:
                         findings.print_alerts(outcome.alerts)
                     for listen in listeners:
@@ -81,13 +83,18 @@ def scan_files(
 
 
 def _batches(files: Sequence[str], settings: Settings) -> Iterator[EventBatch]:
-    for batch in (batch for name in files for batch in with_occurrences(read_events(name, settings))):
+    for batch in read_in_order(files, settings):
         # A whole batch at full depth would mean minutes with no output and no progress.
-        while settings.depth == "full" and len(batch.events) > FULL_DEPTH_EVENTS:
-            share = batch.bytes_read * FULL_DEPTH_EVENTS // len(batch.events)
-            first, rest = slice(FULL_DEPTH_EVENTS), slice(FULL_DEPTH_EVENTS, None)
-            yield EventBatch(batch.events[first], bytes_read=share, places=batch.places[first])
-            batch = replace(
-                batch, events=batch.events[rest], places=batch.places[rest], bytes_read=batch.bytes_read - share
-            )
-        yield batch
+        yield from batch.split(FULL_DEPTH_EVENTS) if settings.depth == "full" else [batch]
+
+
+def _verdict_printer(detectors: Sequence[str]) -> Callable[[list[Verdict]], None]:
+    is_first = True
+
+    def write(verdicts: list[Verdict]) -> None:
+        nonlocal is_first
+        if verdicts:
+            findings.print_verdicts(verdicts, detectors, header=is_first)
+            is_first = False
+
+    return write

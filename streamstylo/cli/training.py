@@ -7,7 +7,7 @@ from typing import get_args
 import click
 
 from streamstylo.cli import terminal
-from streamstylo.cli.options import config_option, examples
+from streamstylo.cli.options import config_option, encoding_option, examples
 from streamstylo.settings import load_settings
 from streamstylo.settings.schema import Depth
 
@@ -83,15 +83,18 @@ def train(
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, allow_dash=True))
 @click.option("--detector", default="spam", show_default=True, help="The detector that the labels are for.")
 @click.option("--depth", type=click.Choice(get_args(Depth), case_sensitive=False), help="As for scan.")
+@encoding_option
 @config_option
-def evaluate(files: tuple[str, ...], detector: str, depth: str | None, config: Path | None) -> None:
+def evaluate(
+    files: tuple[str, ...], detector: str, depth: str | None, encoding: str | None, config: Path | None
+) -> None:
     """Measure a detector on your own labelled posts.
 
     FILES are tables or JSON with `text`, `label` (true where the detector should flag) and, if you have them,
     `account`, `ts` and `source`. Posts without a label still build their account's history, and count towards the
     alerts that each threshold would raise.
     """
-    settings = load_settings(config, depth=depth)
+    settings = load_settings(config, depth=depth, encoding=encoding)
 
     from streamstylo.cli.evaluation import Evaluation
 

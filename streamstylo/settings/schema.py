@@ -18,6 +18,7 @@ class Settings(Section, frozen=True):
     port: Annotated[int, Meta(ge=0, le=65535)] = 6066
     languagetool: str | None = None  # a server's URL, or "local" to start one
     source: str | None = None
+    encoding: str | None = None  # of the files that are read, where their content leaves a doubt
     depth: Depth = "auto"
     model: str | None = None  # a bundle's folder, in place of the shipped one
     learn: bool = True

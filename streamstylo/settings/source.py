@@ -33,6 +33,7 @@ class FieldSettings(Section, frozen=True):
 class InputSettings(Section, frozen=True):
     max_text_chars: Annotated[int, Meta(gt=0)] = 200_000
     max_record_bytes: Annotated[int, Meta(gt=0, le=2**30)] = 4 * 2**20
+    max_unpack_ratio: Annotated[int, Meta(gt=0)] = 200  # posts pack to about a tenth, and gzip at most to a thousandth
     date_order: DateOrder | None = None
     list_key: str | None = None  # the key under which a JSON document lists its records
     fields: FieldSettings = FieldSettings()

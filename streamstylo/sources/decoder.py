@@ -72,7 +72,7 @@ class Decoder:
         """The events in one row of a table."""
         if self._is_mapped(row):
             return self._mapped(row)
-        return self._by_usual_names(row)
+        return self._by_usual_names(row, empty_text="")  # Parquet has null where CSV has an empty cell
 
     def decode_fields(self, fields: Record) -> list[Event]:
         """The post whose fields a reader has already found, as in a mail."""
@@ -120,8 +120,10 @@ class Decoder:
                 events.append(self._contract.event("delete", fields))
         return events
 
-    def _by_usual_names(self, record: Record) -> list[Event]:
+    def _by_usual_names(self, record: Record, empty_text: str | None = None) -> list[Event]:
         fields = with_usual_names(record)
+        if fields.get("text", "") is None:
+            fields["text"] = empty_text
         kind = _type_of(fields)
         if kind not in ACTIONS and (missing := [name for name in ("account", "text") if name not in fields]):
             raise self._mismatch(record, " or ".join(missing))

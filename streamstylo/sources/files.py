@@ -1,8 +1,8 @@
-"""Reads events from files and standard input."""
+"""Reads the events of one file or stream."""
 
 import logging
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -13,38 +13,44 @@ from streamstylo.settings import Settings
 from streamstylo.settings.source import DateOrder, FieldSettings
 from streamstylo.sources.columns import USUAL_NAMES, known_names
 from streamstylo.sources.decoder import Decoder
-from streamstylo.sources.formats import USUAL_LIST_KEYS, Format, Layout, split_file
-from streamstylo.sources.inputs import Input, input_groups
+from streamstylo.sources.formats import USUAL_LIST_KEYS, Format, Layout, Part, split_file
+from streamstylo.sources.inputs import Input
 from streamstylo.sources.jsontext import parse_json, too_large
-from streamstylo.sources.records import Rejected, place_of
+from streamstylo.sources.occurrences import Occurrences
+from streamstylo.sources.records import Place, Rejected, place_of
 from streamstylo.sources.rules import FOLDER_KEY
 from streamstylo.sources.times import AmbiguousDate
 
 BATCH_RECORDS = 2000
 
-Place = tuple[Input, Format, int, int]  # the arguments of `place_of`
-
 log = logging.getLogger(__name__)
 
 
 class EventBatch(Struct):
-    """What was read since the batch before. `bytes_read` counts the file as stored, for a progress bar."""
+    """What was read since the batch before. `bytes_read` is its share of the files as stored, for a progress bar."""
 
     events: list[Event] = []
     rejected: list[Rejected] = []
     skipped: int = 0
     bytes_read: int = 0
-    places: list[Place] = []  # one for each event
+    # One for each event, or none at all.
+    places: list[Place] = []
+    notes: list[Any] = []  # what else a reader found in the record, as plain data
+    positions: list[int] = []  # in the input, if the events have been sorted
+
+    def split(self, size: int) -> Iterator["EventBatch"]:
+        for start in range(0, len(self.events) or 1, size):
+            part = slice(start, start + size)
+            events, rejected, skipped = self.events[part], [] if start else self.rejected, 0 if start else self.skipped
+            share = self.bytes_read * len(events) // len(self.events) if events else self.bytes_read
+            yield EventBatch(
+                events, rejected, skipped, share, self.places[part], self.notes[part], self.positions[part]
+            )
 
 
-def read_events(path: str | Path, settings: Settings) -> Iterator[EventBatch]:
-    """Read a file, an export's folder or archive, or "-" for standard input. Raises UserError if it will not open."""
-    platform = Decoder(settings).platform
-    for group in input_groups(path, platform.export_files if platform else None):
-        if len(group) == 1:
-            yield from _EventReader(group[0], settings).batches()
-        else:
-            yield from _in_time_order([batch for file in group for batch in _EventReader(file, settings).batches()])
+def read_events(file: Input, settings: Settings) -> Iterator[EventBatch]:
+    """A file's events as they stand in it. Raises BadRecord where the rest of it cannot be read."""
+    return _EventReader(file, settings).batches()
 
 
 class _EventReader:
@@ -52,39 +58,39 @@ class _EventReader:
         self._file = file
         self._settings = settings
         self._decoder = Decoder(settings)
+        self._occurrences = Occurrences()
+        self._count = 0
         self._may_look_ahead = file.repeatable
         self._before_first_post = self._decoder.platform is None
 
     def batches(self) -> Iterator[EventBatch]:
-        with self._file.open() as stream:
-            batch, count, batch_start, bytes_told = EventBatch(), 0, 0, 0
-            try:
-                form, pieces = split_file(stream.chunks(), self._file.name, self._layout())
-                decode = self._decoding(form)
-                for piece in pieces:
-                    if piece:
-                        count += 1
-                        try:
-                            if events := self._events(decode, piece[1]):
-                                batch.events += events
-                                batch.places += [(self._file, form, piece[0], count)] * len(events)
-                                if self._before_first_post:
-                                    self._check_first_post(events[0], piece[1])
-                            else:
-                                batch.skipped += 1
-                        except BadRecord as error:
-                            batch.rejected.append(Rejected(place_of(self._file, form, piece[0], count), str(error)))
-                        if count - batch_start < BATCH_RECORDS:
-                            continue
-                    if count > batch_start:
-                        batch.bytes_read = stream.bytes_read - bytes_told
-                        yield batch
-                        batch, batch_start, bytes_told = EventBatch(), count, stream.bytes_read
-            except BadRecord as error:
-                batch.rejected.append(Rejected(self._file.name, str(error)))
-            batch.bytes_read = stream.bytes_read - bytes_told
-            if batch != EventBatch():
+        for part in split_file(self._file, self._layout()):
+            yield from self._batches_of(part)
+
+    def _batches_of(self, part: Part) -> Iterator[EventBatch]:
+        batch, batch_start, decode = EventBatch(), self._count, self._decoding(part.form)
+        for piece in chain(part.pieces, [None]):
+            if piece:
+                self._count += 1
+                place = part.where, piece[0], self._count if part.form == "JSON" else 0
+                try:
+                    events = self._events(decode, piece[1])
+                except BadRecord as error:
+                    batch.rejected.append(Rejected(place_of(*place), str(error)))
+                else:
+                    batch.skipped += not events
+                    for event in events:
+                        batch.events.append(event)
+                        batch.places.append(place)
+                        if type(event) is Post and event.id is None and self._file.repeatable:
+                            self._occurrences.number(event, self._count)
+                    if self._before_first_post and events:
+                        self._check_first_post(events[0], piece[1])
+                if self._count - batch_start < BATCH_RECORDS:
+                    continue
+            if self._count > batch_start:
                 yield batch
+                batch, batch_start = EventBatch(), self._count
 
     def _layout(self) -> Layout:
         options, platform = self._settings.input, self._decoder.platform
@@ -95,7 +101,8 @@ class _EventReader:
         else:
             list_keys = USUAL_LIST_KEYS if options.fields == FieldSettings() else {}
         wanted = "the account and the text (other names go under [input.fields] in the settings)"
-        return Layout(options.max_record_bytes, self._decoder.is_header, wanted, list_keys, enveloped=bool(platform))
+        limit, encoding = options.max_record_bytes, self._settings.encoding
+        return Layout(limit, self._decoder.is_header, wanted, list_keys, bool(platform), encoding)
 
     def _decoding(self, form: Format) -> Callable[[Any], list[Event]]:
         if form == "table":
@@ -109,7 +116,7 @@ class _EventReader:
             raise too_large(self._settings.input.max_record_bytes)
         record = parse_json(raw)
         if isinstance(record, dict):
-            record[FOLDER_KEY] = self._file.folder.encode(errors="replace").decode()  # type: ignore[union-attr]
+            record[FOLDER_KEY] = self._file.folder
         return self._decoder.decode_record(record)
 
     def _events(self, decode: Callable[[Any], list[Event]], payload: object) -> list[Event]:
@@ -155,23 +162,3 @@ class _EventReader:
             if scout._decoder.times.orders_seen:
                 break
         return scout._decoder.times.orders_seen
-
-
-def _in_time_order(batches: list[EventBatch]) -> Iterator[EventBatch]:
-    """Merge the channels of one day, since cool-downs and bursts follow the posts' clock."""
-    timed, clock = [], 0.0
-    for batch in batches:
-        for event, place in zip(batch.events, batch.places, strict=True):
-            clock = event.ts if isinstance(event, Post) and event.ts else clock
-            timed.append((clock, event, place))
-    timed.sort(key=lambda entry: entry[0])
-    events, places = [event for _, event, _ in timed], [place for _, _, place in timed]
-    yield EventBatch(
-        events[:BATCH_RECORDS],
-        [rejected for batch in batches for rejected in batch.rejected],
-        sum(batch.skipped for batch in batches),
-        sum(batch.bytes_read for batch in batches),
-        places[:BATCH_RECORDS],
-    )
-    for start in range(BATCH_RECORDS, len(events), BATCH_RECORDS):
-        yield EventBatch(events[start : start + BATCH_RECORDS], places=places[start : start + BATCH_RECORDS])

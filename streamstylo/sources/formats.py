@@ -1,15 +1,19 @@
-"""Tells a file's format from its first lines, and cuts it into records."""
+"""Tells a file's format from its name or its first lines, and cuts it into records."""
 
+import json
+import logging
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from streamstylo.errors import BadRecord
+from streamstylo.sources.charsets import as_utf8, codec_name, table_encoding
 from streamstylo.sources.columns import USUAL_NAMES, known_names
 from streamstylo.sources.documents import DocumentSplitter
+from streamstylo.sources.inputs import WORKBOOKS, Input
 from streamstylo.sources.jsontext import parse_json
 from streamstylo.sources.mail import MESSAGE_START, mail_records
 from streamstylo.sources.streams import ASIDES, CHUNK_BYTES, line_groups
@@ -27,6 +31,8 @@ _LIST_START = re.compile(rb"\[\s*(?:\{|\]|$|\[\s*\{)")
 _OBJECT_LIST = re.compile(rb"\s*\[\s*\{")
 _KEY = re.compile(rb'"(\w+)"\s*:\s*(\[\s*[{\]]|\[$|")')
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -37,27 +43,65 @@ class Layout:
     wanted: str  # the columns that `is_header` asks for, in words
     list_keys: Mapping[str, str | None] = field(default_factory=lambda: USUAL_LIST_KEYS)
     enveloped: bool = False
+    encoding: str | None = None
 
 
-def split_file(chunks: Iterator[bytes], name: str, layout: Layout) -> tuple[Format, Iterator[Piece | None]]:
-    """The format and the records. None marks the end of what has arrived so far."""
-    head = b""
-    found: Format | None = None
-    if name.lower().removesuffix(".gz").endswith((".csv", ".tsv")):
-        found = "table"
-    while found is None:
+class Part(NamedTuple):
+    """A file's records, or those of one sheet."""
+
+    where: str  # such as "posts.csv, line"
+    form: Format
+    pieces: Iterable[Piece | None]  # None marks the end of what has arrived so far
+
+
+def split_file(file: Input, layout: Layout) -> Iterator[Part]:
+    """Raises BadRecord, here or among the pieces, if the file cannot be read."""
+    # The readers that few files need are imported late, for a quick start.
+    if file.ending in WORKBOOKS:
+        from streamstylo.sources.workbooks import sheets
+
+        for name, rows in sheets(file, layout.is_header, layout.wanted):
+            yield Part(f"{file.name}, sheet {name}, row", "table", rows)
+    elif file.ending == ".parquet":
+        from streamstylo.sources.parquet import parquet_rows
+
+        yield Part(f"{file.name}, row", "table", parquet_rows(file))
+    else:
+        form, chunks = _open_text(file, layout)
+        yield Part(f"{file.name}, line", form, _split_text(chunks, form, layout))
+
+
+def _open_text(file: Input, layout: Layout) -> tuple[Format, Iterator[bytes]]:
+    """The format, and the content as UTF-8."""
+    chunks, head, encoding = file.chunks(), b"", "utf-8"
+    form: Format | None = None
+    while form is None:
         chunk = next(chunks, None)
         head += chunk or b""
-        found = _recognise(head, layout, is_all=chunk is None or len(head) >= CHUNK_BYTES)
-    chunks = chain([head], chunks)
-    if found == "JSON":
-        return found, DocumentSplitter(layout.limit, layout.list_keys, enveloped=layout.enveloped).split(chunks)
+        if chunk and len(head) < 4:  # which JSON's rule for telling the kinds of Unicode apart needs
+            continue
+        encoding = codec_name(layout.encoding or json.detect_encoding(head))
+        if file.ending in (".csv", ".tsv"):
+            form = "table"
+        else:
+            start = head.decode(encoding, "ignore").encode(errors="ignore").removeprefix(BOM_UTF8)
+            form = _recognise(start, layout, is_all=chunk is None or len(head) >= CHUNK_BYTES)
+    if form == "table" and encoding == "utf-8" and not layout.encoding:
+        encoding = table_encoding(file.chunks() if file.repeatable else [head])
+        if not encoding.startswith("utf"):
+            log.warning("%s is read as %s. If that is wrong, name its --encoding.", file.name, encoding)
+    return form, as_utf8(chain([head], chunks), encoding)
+
+
+def _split_text(chunks: Iterator[bytes], form: Format, layout: Layout) -> Iterator[Piece | None]:
+    if form == "JSON":
+        return DocumentSplitter(layout.limit, layout.list_keys, enveloped=layout.enveloped).split(chunks)
     groups = line_groups(chunks, layout.limit)
-    if found == "table":
-        return found, table_rows(groups, layout.limit, layout.is_header, layout.wanted)
-    if found == "mbox":
-        return found, mail_records(groups, layout.limit)
-    return found, _json_lines(groups)
+    if form == "table":
+        return table_rows(groups, layout.limit, layout.is_header, layout.wanted)
+    if form == "mbox":
+        return mail_records(groups, layout.limit)
+    return _json_lines(groups)
 
 
 def _json_lines(groups: Iterator[list[bytes]]) -> Iterator[Piece | None]:
@@ -72,6 +116,8 @@ def _json_lines(groups: Iterator[list[bytes]]) -> Iterator[Piece | None]:
 
 def _recognise(head: bytes, layout: Layout, *, is_all: bool) -> Format | None:
     """None until enough has arrived. Titles, comments and broken lines at the top decide nothing."""
+    if b"\0" in head[:16] and not head.startswith(b"{"):
+        raise BadRecord("the file is not text. A workbook, a Parquet file or a ZIP archive needs its usual ending")
     lines = [line.strip() for line in head.splitlines() if line.strip()]
     is_ended = is_all or _OBJECT_LIST.match(head) or head.rstrip(b" \t").endswith((b"\n", b"\r"))
     whole = (lines if is_ended else lines[:-1])[:HEADER_WITHIN_LINES]

@@ -10,7 +10,7 @@ import msgspec
 from streamstylo.errors import BadRecord
 
 MAX_DEPTH = 100  # far beyond any platform's records, and far below Python's recursion limit
-NOT_UTF8 = "not valid UTF-8; save it as UTF-8"
+NOT_UTF8 = "not valid UTF-8; save it as UTF-8, or name the file's --encoding"
 
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))

@@ -7,13 +7,17 @@ from typing import Any
 from msgspec import Struct
 
 from streamstylo.errors import BadRecord
+from streamstylo.settings import Settings
 from streamstylo.sources.columns import known_names, list_keys, with_usual_names
-from streamstylo.sources.formats import Format, Layout, split_file
-from streamstylo.sources.inputs import Input, input_groups
+from streamstylo.sources.formats import Layout, split_file
+from streamstylo.sources.inputs import Input, inputs_at, printable
 from streamstylo.sources.jsontext import parse_json
 from streamstylo.sources.values import as_object
 
 MAX_DOCUMENT_BYTES = 64 * 2**20  # a row can hold a whole book
+
+Place = tuple[str, int, int]  # the arguments of `place_of`
+PlacedRecord = tuple[str, dict[str, Any]]
 
 
 class Rejected(Struct):
@@ -21,30 +25,47 @@ class Rejected(Struct):
     cause: str
 
 
-def place_of(file: Input, form: Format, line: int, count: int) -> str:
-    return f"{file.name}, line {line}" + (f", record {count}" if form == "JSON" else "")
+def place_of(where: str, line: int, record: int) -> str:
+    """`record` is 0 unless a line can hold several."""
+    return f"{where} {line}, record {record}" if record else f"{where} {line}"
 
 
-def read_records(path: str | Path, required: Sequence[str] = ()) -> Iterator[tuple[str, dict[str, Any]] | Rejected]:
-    """Each record with its place, under tidy keys and the usual names. A table's values are all text."""
+def read_records(
+    path: str | Path, required: Sequence[str] = (), settings: Settings | None = None
+) -> Iterator[PlacedRecord | Rejected]:
+    """Each record with its place, under tidy keys and the usual names. A text table's values are all text."""
+    settings = settings or Settings()
+    try:
+        for file in inputs_at(path, settings.input.max_unpack_ratio):
+            try:
+                if file.repeatable:  # a first pass, so that a damaged file is refused whole
+                    for _ in _pieces(file, required, settings):
+                        pass
+                yield from records_of(file, required, settings)
+            except BadRecord as error:
+                yield Rejected(file.name, str(error))
+    except BadRecord as error:
+        yield Rejected(printable(path), str(error))
 
+
+def records_of(file: Input, required: Sequence[str], settings: Settings) -> Iterator[PlacedRecord | Rejected]:
+    """Raises BadRecord where the rest of the file cannot be read."""
+    for place, payload in _pieces(file, required, settings):
+        try:
+            yield place_of(*place), _plain_record(payload, required)
+        except BadRecord as error:
+            yield Rejected(place_of(*place), str(error))
+
+
+def _pieces(file: Input, required: Sequence[str], settings: Settings) -> Iterator[tuple[Place, Any]]:
     def is_header(cells: list[str]) -> bool:
         names = known_names(cells)
         return names >= set(required) if required else "text" in names or sum(map(bool, cells)) > 1
 
-    [[file]] = input_groups(path)
-    layout = Layout(MAX_DOCUMENT_BYTES, is_header, " and ".join(required) or "the columns")
-    with file.open() as stream:
-        try:
-            form, pieces = split_file(stream.chunks(), file.name, layout)
-            for count, (line, payload) in enumerate(filter(None, pieces), 1):
-                place = place_of(file, form, line, count)
-                try:
-                    yield place, _plain_record(payload, required)
-                except BadRecord as error:
-                    yield Rejected(place, str(error))
-        except BadRecord as error:
-            yield Rejected(file.name, str(error))
+    layout = Layout(MAX_DOCUMENT_BYTES, is_header, " and ".join(required) or "the columns", encoding=settings.encoding)
+    for where, form, pieces in split_file(file, layout):
+        for count, (line, payload) in enumerate(filter(None, pieces), 1):
+            yield (where, line, count if form == "JSON" else 0), payload
 
 
 def _plain_record(payload: bytes | dict[str, Any] | BadRecord, required: Sequence[str]) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
 from streamstylo.errors import BadRecord
 from streamstylo.sources.columns import known_names, list_keys, tidy
@@ -15,10 +16,17 @@ MAX_HEADER_BYTES = 20_000  # a longer line is data, and is not split under every
 
 HeaderTest = Callable[[list[str]], bool]
 TableRow = dict[str, str | float]
+Row = tuple[int, TableRow | BadRecord]  # with its line
 
 _SEPARATORS = ",\t;|"
 _STRAY_QUOTE = 'a quote is not closed, or text follows it; put the whole cell in quotes and double any " in it'
-_ROUNDED = re.compile(r"-?\d[.,]\d+E\+\d\d")
+_ROUNDED = re.compile(r"-?\d[.,]\d+[Ee]\+\d\d")
+# pandas and spreadsheets write a whole number so, once its column has an empty cell or a number format.
+_WHOLE_NUMBER = re.compile(r"\s*(-?(?:0|[1-9]\d{0,15}))[.,]00?\s*")
+
+
+class NoHeader(BadRecord):
+    """No row names the columns that are needed."""
 
 
 def header_candidates(line: bytes) -> Iterator[tuple[str, list[str]]]:
@@ -75,26 +83,19 @@ class _Lines:
         return line.decode(errors="surrogateescape") + "\n"
 
 
-def table_rows(
-    groups: Iterator[list[bytes]], limit: int, is_header: HeaderTest, wanted: str
-) -> Iterator[tuple[int, TableRow | BadRecord] | None]:
+def table_rows(groups: Iterator[list[bytes]], limit: int, is_header: HeaderTest, wanted: str) -> Iterator[Row | None]:
     """Each row under its column names, as written and tidied. None marks the end of what has arrived so far."""
     lines = _Lines(groups, limit)
-    found = _find_header(lines, is_header, wanted)
-    if found is None:
-        return
-    separator, header = found
-    shaper = _RowShaper(header)
-    for piece in _cut_rows(lines, separator, len(header), limit):
-        if piece is None:
-            yield None
-            continue
-        number, cells = piece
-        try:
-            if row := cells if isinstance(cells, BadRecord) else shaper.shape(cells):
-                yield number, row
-        except BadRecord as error:
-            yield number, error
+    if found := _find_header(map(header_candidates, iter(lines.take, None)), is_header, wanted):
+        separator, header = found
+        yield from _RowShaper(header).shape_all(_cut_rows(lines, separator, len(header), limit))
+
+
+def sheet_rows(cells: Iterable[list[str]], is_header: HeaderTest, wanted: str) -> Iterator[Row]:
+    """The same for rows that are already cut into cells. Raises NoHeader at once."""
+    rows = enumerate(cells, 1)
+    found = _find_header(([("", [*map(str.strip, row)])] for _, row in rows), is_header, wanted)
+    return filter(None, _RowShaper(found[1]).shape_all(rows) if found else ())
 
 
 def _cut_rows(
@@ -139,22 +140,24 @@ def _cut_rows(
                 yield number + offset, BadRecord(_STRAY_QUOTE)
 
 
-def _find_header(lines: _Lines, is_header: HeaderTest, wanted: str) -> tuple[str, list[str]] | None:
+def _find_header(
+    lines: Iterable[Iterable[tuple[str, list[str]]]], is_header: HeaderTest, wanted: str
+) -> tuple[str, list[str]] | None:
+    """Each line comes cut in one or more ways, with their separators. None for an empty table."""
     above: list[list[str]] = []
-    while lines.number < HEADER_WITHIN_LINES and (line := lines.take()) is not None:
-        candidates = list(header_candidates(line))
+    for line in islice(lines, HEADER_WITHIN_LINES):
+        candidates = list(line)
         for separator, cells in candidates:
             if is_header(cells):
                 return separator, cells
-        if line.strip():
-            above.append([cell for cell in candidates[0][1] if cell])
-    if not above and lines.number < HEADER_WITHIN_LINES:
+        above.append([cell for cell in candidates[0][1] if cell])
+    if not any(above) and len(above) < HEADER_WITHIN_LINES:
         return None
     widest = max(above, key=len, default=[])
     # A line with a number in it is no header, and its cells may be a post.
     named = len(widest) > 1 and not any(re.search(r"\d\d|^\d", cell) for cell in widest)
     seen = f"; the columns are {list_keys(widest)}" if named else ""
-    raise BadRecord(f"no header row names {wanted}{seen}")
+    raise NoHeader(f"no header row names {wanted}{seen}")
 
 
 class _RowShaper:
@@ -171,7 +174,19 @@ class _RowShaper:
         if repeated := {name for name in used if used.count(name) > 1}:
             raise BadRecord(f"the header has more than one column named {list_keys(sorted(repeated))}")
 
-    def shape(self, cells: list[str]) -> TableRow | None:
+    def shape_all(self, pieces: Iterable[tuple[int, list[str] | BadRecord] | None]) -> Iterator[Row | None]:
+        for piece in pieces:
+            if piece is None:
+                yield None
+                continue
+            number, cells = piece
+            try:
+                if row := cells if isinstance(cells, BadRecord) else self._shape(cells):
+                    yield number, row
+            except BadRecord as error:
+                yield number, error
+
+    def _shape(self, cells: list[str]) -> TableRow | None:
         whole = "".join(cells)
         if whole.strip() in ("", "```") or (self._header[0] in cells[0] and self._is_header_again(cells)):
             return None
@@ -186,9 +201,11 @@ class _RowShaper:
             )
         values: list[str | float] = [*cells]
         for index in self._names:
-            if index < len(cells) and "E+" in cells[index] and _ROUNDED.fullmatch(cells[index].strip()):
-                name = list_keys([self._header[index]])
-                raise BadRecord(f"a spreadsheet has rounded {name} to {cells[index].strip()}; save the column as text")
+            if index < len(cells) and ("." in (cell := cells[index]) or "," in cell):
+                if _ROUNDED.fullmatch(cell.strip()):
+                    name = list_keys([self._header[index]])
+                    raise BadRecord(f"a spreadsheet has rounded {name} to {cell.strip()}; save the column as text")
+                values[index] = number[1] if (number := _WHOLE_NUMBER.fullmatch(cell)) else cell
         for index in self._times:
             # The column's first value decides, so that seconds counted from zero stay seconds.
             if index < len(cells) and cells[index].strip() and self._day_numbers.get(index, True):

@@ -500,8 +500,8 @@ def export(source, text="see you at 8"):
         }
         posts = [
             ("general", 0, text),
-            ("random", 10, "second"),
             ("general", 20, "third"),
+            ("random", 10, "second"),
             ("general", 86_400, "fourth"),
         ]
         return files, [Post("U1", words, f"{room}:{T + at}.000000", T + at, channel=room) for room, at, words in posts]
