@@ -15,13 +15,16 @@ from streamstylo.training.corpora import Example, TooLittleData
 # The texts of each task and label in one step.
 COUNTS = {
     ("spam", 1): 13,
-    ("spam", 0): 11,
+    ("spam", 0): 10,
     ("generated", 1): 13,
     ("generated", 0): 7,
     ("translated", 1): 11,
     ("translated", 0): 8,
-    ("accounts", 0): 9,
+    ("accounts", 0): 7,
+    ("doubtful", 0): 5,  # honest posts that the n-grams take for spam, which are the ones that it reads in use
 }
+SPAM_TASKS = ("spam", "doubtful")
+PADDED_SHARE, FILLER_WORDS = 0.15, (3, 8)  # spam may hide behind a few honest words
 AUTHORS, POSTS_PER_SIDE = 18, 4  # in one step: authors of one platform, each with two stretches of a timeline
 MAX_AUTHORS = 100  # a platform with more is drawn no more often
 MAX_SPAM_SOURCE = 500  # the same for the examples of a source of spam, as the largest are the least like chat
@@ -44,9 +47,9 @@ class Sampler:
         self.pools: dict[tuple[str, int], dict[PoolKey, list[Example]]] = {key: defaultdict(list) for key in COUNTS}
         for (task, label), pools in self.pools.items():
             for e in tasks[task]:
-                long_enough = e.text.folded if task == "spam" else e.text.words >= MIN_MACHINE_WORDS
+                long_enough = e.text.folded if task in SPAM_TASKS else e.text.words >= MIN_MACHINE_WORDS
                 if e.label == label and long_enough and not e.held_back:
-                    pools[e.source, "" if task in ("generated", "accounts") else e.lang].append(e)
+                    pools[e.source, "" if task not in ("spam", "translated") else e.lang].append(e)
         self._platforms = _timelines_by_platform(tasks["accounts"])
         if not self._platforms or not all(self.pools.values()):
             raise TooLittleData(
@@ -54,6 +57,7 @@ class Sampler:
                 f"and two accounts of one source with {2 * POSTS_PER_SIDE} posts each."
             )
         self._names = Names(tasks["translated"] + tasks["accounts"])
+        self._fillers = [example for pool in self.pools["accounts", 0].values() for example in pool]
         self._streams: dict[tuple[str, int, PoolKey], Iterator[Example]] = {}
 
     def labelled(self) -> list[Sample]:
@@ -91,10 +95,12 @@ class Sampler:
 
     def _sample(self, task: str, example: Example) -> Sample:
         rng, targets = self._rng, {"spam": 0, "generated": 0, "translated": 0}
-        if task == "spam" or (task == "accounts" and rng.random() < 0.5):
-            # Half are folded, so that the head does not lean on capitals, which a disguise takes away.
-            text, targets = rng.choice((encoder_text(example.text), example.text.folded)), {"spam": 0}
+        if task in SPAM_TASKS or (task == "accounts" and rng.random() < 0.3):
+            text, targets = example.text.folded, {"spam": 0}
             text = excerpt(text, MAX_TOKENS, rng) if rng.random() < 0.5 else text
+            if rng.random() < PADDED_SHARE:
+                filler = rng.choice(self._fillers).text.folded.split()[: rng.randint(*FILLER_WORDS)]
+                text = " ".join([*filler, text] if rng.random() < 0.5 else [text, *filler])
         else:
             text = excerpt(example.text.authored, MAX_TOKENS, rng) if rng.random() < 0.6 else example.text.authored
             text = prose_text(clean(vary_typography(self._names.swap(text[:MAX_CHARS], example.lang, rng), rng)))
