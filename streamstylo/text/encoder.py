@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 LOWER_FILE, UPPER_FILE = "encoder-lower.onnx", "encoder-upper.onnx"
 FILES = (LOWER_FILE, UPPER_FILE, TABLE_FILE, TOKENIZER_FILE)
 STYLE_DIMENSIONS = 128
-HEADS = ("spam", "generated", "translated")
+HEADS = ("spam", "generated", "translated", "older")  # the last is for text by models from before 2025
 MAX_TOKENS = 64  # about 45 words. Time grows with each token, and most posts are shorter
 START, PADDING, END = 0, 1, 2
 # Enough for all detectors to meet the same post, and for the copies of a wave. States take up to 100 kB a text.
@@ -88,7 +88,7 @@ class Encoder:
 
     def _run_upper(self, tokens: tuple[int, ...]) -> Meaning:
         vectors, logits = self._run(self._upper, states=self._states(tokens)[1])
-        return Meaning(vectors[0], dict(zip(HEADS, logits[0].tolist(), strict=True)))
+        return Meaning(vectors[0], dict(zip(HEADS, logits[0].tolist(), strict=False)))
 
     def _run(self, session: "InferenceSession", **inputs: Array) -> list[Array]:
         started = time.perf_counter()

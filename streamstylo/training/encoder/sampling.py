@@ -7,22 +7,25 @@ from random import Random
 from typing import NamedTuple
 
 from streamstylo.text.cleaning import clean
-from streamstylo.text.encoder import MAX_TOKENS, encoder_text, prose_text, token_ids
+from streamstylo.text.encoder import HEADS, MAX_TOKENS, encoder_text, prose_text, token_ids
 from streamstylo.text.token_table import MAX_CHARS, TokenTable
 from streamstylo.training.augmenting import Names, excerpt, vary_typography
 from streamstylo.training.corpora import Example, TooLittleData
+from streamstylo.training.machine_text import MODEL_WRITTEN
 
 # The texts of each task and label in one step.
 COUNTS = {
     ("spam", 1): 13,
     ("spam", 0): 10,
     ("generated", 1): 13,
-    ("generated", 0): 7,
-    ("translated", 1): 11,
+    ("older", 1): 6,
+    ("generated", 0): 10,
+    ("translated", 1): 10,
     ("translated", 0): 8,
     ("accounts", 0): 7,
     ("doubtful", 0): 5,  # honest posts that the n-grams take for spam, which are the ones that it reads in use
 }
+ALIKE = {"generated": "older", "older": "generated"}  # neither is a negative example for the other
 SPAM_TASKS = ("spam", "doubtful")
 PADDED_SHARE, FILLER_WORDS = 0.15, (3, 8)  # spam may hide behind a few honest words
 AUTHORS, POSTS_PER_SIDE = 18, 4  # in one step: authors of one platform, each with two stretches of a timeline
@@ -51,7 +54,8 @@ class Sampler:
                 if e.label == label and long_enough and not e.held_back:
                     pools[e.source, "" if task not in ("spam", "translated") else e.lang].append(e)
         self._platforms = _timelines_by_platform(tasks["accounts"])
-        if not self._platforms or not all(self.pools.values()):
+        self.pools = {key: pools for key, pools in self.pools.items() if pools}
+        if not self._platforms or not self.pools.keys() >= COUNTS.keys() - {("older", 1), ("doubtful", 0)}:
             raise TooLittleData(
                 "Tuning the encoder needs both labels of spam, generated and translated, "
                 f"and two accounts of one source with {2 * POSTS_PER_SIDE} posts each."
@@ -94,7 +98,7 @@ class Sampler:
             yield from sorted(pool, key=lambda example: self._rng.expovariate(1) * copies[example.group] ** 0.3)
 
     def _sample(self, task: str, example: Example) -> Sample:
-        rng, targets = self._rng, {"spam": 0, "generated": 0, "translated": 0}
+        rng, targets = self._rng, dict.fromkeys(HEADS, 0)
         if task in SPAM_TASKS or (task == "accounts" and rng.random() < 0.3):
             text, targets = example.text.folded, {"spam": 0}
             text = excerpt(text, MAX_TOKENS, rng) if rng.random() < 0.5 else text
@@ -106,6 +110,9 @@ class Sampler:
             text = prose_text(clean(vary_typography(self._names.swap(text[:MAX_CHARS], example.lang, rng), rng)))
         if example.label:
             targets[task] = 1
+            targets.pop(ALIKE.get(task, ""), None)
+            if task == "generated" and example.source.startswith(MODEL_WRITTEN):
+                del targets["spam"]
         return Sample(token_ids(self._table, text, rng.randint(MIN_CROP, MAX_TOKENS)), targets)
 
 

@@ -31,7 +31,7 @@ LOG_STEPS = 25
 
 def train_encoder(tasks: Mapping[str, list[Example]], steps: int, folder: Path) -> None:
     base = pretrained()
-    texts = [encoder_text(example.text) for task in (*HEADS, "accounts") for example in tasks[task]]
+    texts = [encoder_text(example.text) for examples in tasks.values() for example in examples]
     vectors = base.embeddings.word_embeddings.weight.detach().numpy()
     write_token_table(AutoTokenizer.from_pretrained(BASE).backend_tokenizer, vectors, texts, folder)
     table = TokenTable(folder)
