@@ -34,10 +34,12 @@ def _cells(file: Input) -> Iterator[tuple[str, Iterator[list[str]]]]:
                 sizes = sum(part.file_size for part in parts), sum(part.compress_size for part in parts)
                 check_unpacked_size(*sizes, file.max_unpack_ratio)
             stored.seek(0)
-            workbook = CalamineWorkbook.from_filelike(stored, load_merged_cells=False)
+            workbook = CalamineWorkbook.from_filelike(stored)
             for about in workbook.sheets_metadata:
-                if about.typ == SheetTypeEnum.WorkSheet and (sheet := workbook.get_sheet_by_name(about.name)).height:
-                    yield about.name, ([*map(_as_text, row)] for row in sheet.iter_rows())
+                if about.typ == SheetTypeEnum.WorkSheet:
+                    sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
+                    if sheet.height:
+                        yield about.name, ([*map(_as_text, row)] for row in sheet.iter_rows())
         except BadRecord:
             raise
         except Exception as error:
