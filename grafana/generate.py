@@ -97,7 +97,8 @@ def variable(label, selector):
     )
 
 
-def board(uid, title, description, since, rows):
+def board(uid, title, description, since, rows, sign="streamstylo_build_info"):
+    """`sign` is a metric that only the jobs of interest have."""
     builder = (
         dashboard.Dashboard(f"streamstylo: {title}")
         .uid(uid)
@@ -110,7 +111,7 @@ def board(uid, title, description, since, rows):
         .link(dashboard.DashboardLink("Dashboards").type(models.DashboardLinkType.DASHBOARDS).tags(["streamstylo"]))
         .with_variable(dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus"))
         # "All" jobs means those that run streamstylo, since `up` and the process metrics exist for every job.
-        .with_variable(variable("job", "streamstylo_build_info"))
+        .with_variable(variable("job", sign))
         .with_variable(variable("instance", 'up{job=~"$job"}').all_value(".+"))
     )
     number = 0
@@ -118,7 +119,9 @@ def board(uid, title, description, since, rows):
         builder.with_row(dashboard.Row(heading).id(number := number + 1))
         for each in panels:
             builder.with_panel(each.id(number := number + 1))
-    return builder.build()
+    built = builder.build()
+    built.links[0].placement = None  # the SDK's default, which Grafana 12.2 does not know
+    return built
 
 
 def service_health():
@@ -313,10 +316,50 @@ def detection_quality():
     return board("streamstylo-quality", "detection quality", "Are the alerts right, and few enough?", "6h", rows)
 
 
+def review_queue():
+    live = 'mode="live"'
+    cases, oldest = ours("open_cases", live), ours("oldest_open_case_seconds", live)
+    failed = increase("webhooks_total", "$__range", 'outcome="failed"')
+    overview = [
+        figure("Open cases", "Live cases that wait for a decision.", "short", total(cases), span=6),
+        figure("Oldest open case", "How long it has waited.", "s", f"max({oldest})", red_from=86_400, span=6),
+        figure(
+            "Failed webhooks", "Messages given up, in the time shown.", "short", f"round({failed})", red_from=1, span=6
+        ),
+        figure("Webhooks waiting", "Messages not yet sent.", "short", total(ours("webhooks_waiting")), span=6),
+    ]
+    trends = [
+        graph(
+            "Open cases by detector",
+            "A line that keeps rising needs more moderators, or a higher threshold.",
+            "short",
+            {"{{detector}} ({{mode}})": total(ours("open_cases"), "detector, mode")},
+            8,
+        ),
+        graph(
+            "Age of the oldest",
+            "How long each detector's oldest live case has waited.",
+            "s",
+            {"{{detector}}": f"max by (detector) ({oldest})"},
+            8,
+        ),
+        graph(
+            "Webhooks an hour",
+            "Tries in the past hour: sent, to be retried, or given up.",
+            "short",
+            {"{{outcome}}": increase("webhooks_total", "1h", by="outcome")},
+            8,
+        ),
+    ]
+    rows, question = {"Now": overview, "Over time": trends}, "Do cases reach moderators, and get decided?"
+    return board("streamstylo-review", "review", question, "24h", rows, "streamstylo_open_cases")
+
+
 def files():
     """Each dashboard's file name and JSON."""
     encoder = JSONEncoder(sort_keys=True, indent=1)
-    return {f"{built.uid}.json": encoder.encode(built) + "\n" for built in (service_health(), detection_quality())}
+    boards = service_health(), detection_quality(), review_queue()
+    return {f"{built.uid}.json": encoder.encode(built) + "\n" for built in boards}
 
 
 if __name__ == "__main__":

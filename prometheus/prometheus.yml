@@ -13,3 +13,6 @@ scrape_configs:
         type: A
         port: 6066
         refresh_interval: 15s
+  - job_name: streamstylo-review
+    static_configs:
+      - targets: ["review:6070"]

@@ -118,3 +118,25 @@ tests:
       - expr: count by (detector) (ALERTS{alertstate="firing", alertname="StreamstyloPrecisionFalling"})
         eval_time: 60h
         exp_samples: [{labels: '{detector="low"}', value: 1}, {labels: '{detector="fallen"}', value: 1}]
+
+  - name: a webhook that is refused or down, but not one that is only slowed
+    interval: 1m
+    input_series:
+      - {series: 'streamstylo_webhooks_total{webhook="refused", outcome="failed"}', values: 0x5 1x15}
+      - {series: 'streamstylo_webhooks_total{webhook="down", outcome="retried"}', values: 0+1x20}
+      - {series: 'streamstylo_webhooks_total{webhook="slowed", outcome="retried"}', values: 0+1x20}
+      - {series: 'streamstylo_webhooks_total{webhook="slowed", outcome="sent"}', values: 0+1x20}
+    promql_expr_test:
+      - expr: count by (webhook) (ALERTS{alertstate="firing", alertname="StreamstyloWebhookFailing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{webhook="refused"}', value: 1}, {labels: '{webhook="down"}', value: 1}]
+
+  - name: settings that stay wrong, but not a slip that is mended
+    interval: 1m
+    input_series:
+      - {series: 'streamstylo_settings_valid{instance="wrong"}', values: 1 0x10}
+      - {series: 'streamstylo_settings_valid{instance="mended"}', values: 1 0 1x9}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertstate="firing", alertname="StreamstyloSettingsRefused"})
+        eval_time: 10m
+        exp_samples: [{labels: '{instance="wrong"}', value: 1}]

@@ -109,3 +109,27 @@ groups:
           summary: Moderators confirm under half of a detector's flags, or 20 points fewer than in the week before.
           action: Check recent labels with `streamstylo labels list`, then raise the detector's threshold or exempt the channel.
           dashboard: /d/streamstylo-quality
+
+  - name: streamstylo-review
+    rules:
+      - alert: StreamstyloWebhookFailing
+        expr: |
+          sum by (job, webhook) (increase(streamstylo_webhooks_total{outcome="failed"}[1h])) > 0
+          or (
+            sum by (job, webhook) (increase(streamstylo_webhooks_total{outcome="retried"}[1h])) > 10
+            unless sum by (job, webhook) (increase(streamstylo_webhooks_total{outcome="sent"}[1h])) > 0
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: Moderators are not hearing of new cases.
+          action: Read the review server's log for the status that the webhook got, and check its address.
+          dashboard: /d/streamstylo-review
+
+      - alert: StreamstyloSettingsRefused
+        expr: streamstylo_settings_valid == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Changed settings were refused. The old ones are in force, and a restart would fail.
+          action: Read the cause in the log, and mend the file.
+          dashboard: /d/streamstylo-health

@@ -1,5 +1,7 @@
 """What the monitor takes in, once a source has decoded it. Times are seconds since 1970, UTC."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 HOUR, DAY = 3600, 86_400
@@ -71,6 +73,12 @@ class Probe(Struct, gc=False):
 
 
 Event = Post | Feedback | Delete | Erase | Probe
+
+
+def mark_history(events: Iterable[Event]) -> None:
+    for event in events:
+        if isinstance(event, Post):
+            event.history = True
 
 
 class Arrival(Struct, array_like=True, gc=False):

@@ -1,11 +1,12 @@
-"""What `scan --state` keeps between runs."""
+"""What `scan --state` and `serve --state` keep between runs."""
 
 import time
 from contextlib import ExitStack, closing
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Self
 
+import msgspec
 from filelock import FileLock, Timeout
 
 from streamstylo.engine.accounts import TOTALS, Totals
@@ -16,13 +17,15 @@ from streamstylo.events import DAY, NO_ACCOUNT
 from streamstylo.migrations.accounts import migrate_accounts
 from streamstylo.migrations.labels import decode_label
 from streamstylo.migrations.shared import upgrade_snapshot
-from streamstylo.results import Label, Outcome
+from streamstylo.results import Label, Notice, Outcome
+from streamstylo.review import recording
+from streamstylo.review.database import Database
 from streamstylo.settings import Settings
-from streamstylo.store.rocks import RocksStore, StoreError
+from streamstylo.store.rocks import CACHE_BYTES, RocksStore, StoreError
 from streamstylo.store.transaction import Transaction
 
 LOCK, DATABASE = "streamstylo.lock", "streamstylo.db"
-SNAPSHOT, LABEL, SCRUB_DUE = b"nsnapshot", b"nlabel", b"nscrub"
+SNAPSHOT, LABEL, SCRUB_DUE, NOTICES = b"nsnapshot", b"nlabel", b"nscrub", b"nnotices"
 V1_ACCOUNTS, V1_INDEXES = b"a", (b"o", b"i", b"nsize")
 # The snapshot grows to megabytes, and a slow input makes a batch of each post.
 SNAPSHOT_BYTES_A_SECOND = 2 << 20
@@ -30,13 +33,18 @@ PLACE_BYTES = 8  # a stored label starts with its place in the order of learning
 CHUNK_ROWS = 100_000  # deleted in one write
 
 
+class FolderInUse(UserError):
+    pass
+
+
 class StateFolder:
-    """An engine whose accounts, labels and shared state are stored. A batch is stored whole or not at all."""
+    """An engine whose accounts, labels, shared state and cases are stored. A batch is stored whole or not at all."""
 
     def __init__(self, path: Path | str, settings: Settings) -> None:
         self._path, self._settings = Path(path), settings
         self._places = 0
         self._snapshot_due = 0.0
+        self._has_changed = False  # since the folder was last tidied
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -44,11 +52,12 @@ class StateFolder:
                 (self._path / DATABASE).mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds posts
                 stack.enter_context(FileLock(self._path / LOCK, timeout=0))
             except Timeout:
-                raise UserError(f"The state folder {self._path} is in use by another process.") from None
+                raise FolderInUse(f"The state folder {self._path} is in use by another process.") from None
             except OSError as error:
                 raise UserError(f"Cannot open the state folder {self._path}: {error}") from None
             self.store = RocksStore(self._path / DATABASE)
-            stack.callback(lambda: self.store.close())
+            stack.callback(self.store.close)
+            self.cases = stack.enter_context(closing(Database(self._path)))
             self.engine = stack.enter_context(closing(Engine(self._settings, self.store)))
             self._restore()
             self._cleanup = stack.pop_all()
@@ -60,19 +69,8 @@ class StateFolder:
                 return
             if self.store.unsaved:  # an interrupted batch, whose alerts may not have been printed
                 self.store.roll_back()
-            elif self._snapshot_due:  # the engine has taken events
-                while self.engine.expire(self.store, at_once=True):
-                    self.checkpoint(Outcome(expired=1))
-                self.store.commit({SNAPSHOT: self.engine.shared.snapshot()}, {})
-            self.store.checkpoint(cache_bytes=0)
-            # Posts that newer ones pushed out leave the files daily, and text that was removed on purpose at once.
-            if time.time() >= float(self.store.get(SCRUB_DUE) or 0):
-                self.store.scrub()
-                self.store.commit({SCRUB_DUE: b"%d" % (time.time() + DAY)}, {})
-                self.store.checkpoint()
-                # RocksDB's manifest names erased keys until it is written anew, at an opening.
-                self.store.close()
-                self.store = RocksStore(self._path / DATABASE)
+                self._has_changed = False
+            self.tidy(cache_bytes=0)
 
     def checkpoint(self, outcome: Outcome) -> None:
         """Store all that the engine has committed, which led to `outcome`."""
@@ -83,8 +81,34 @@ class StateFolder:
         withdrawn = any(label.label is None for label in outcome.labels)
         if withdrawn or outcome.expired or {"edited", "deleted", "erased"}.intersection(outcome.statuses):
             rows[SCRUB_DUE] = None
+        if outcome.notices:
+            rows[NOTICES] = msgspec.json.encode(outcome.notices)
+        self._has_changed |= bool(outcome.statuses)
         self.store.commit(rows, {})
         self.store.checkpoint()
+        self._record(outcome.notices)
+
+    def tidy(self, cache_bytes: int = CACHE_BYTES) -> None:
+        """Remove what has expired, save the latest statistics, and take removed text out of the files."""
+        if self._has_changed:
+            while self.engine.expire(self.store, at_once=True):
+                self.checkpoint(Outcome(expired=1))
+            self.store.commit({SNAPSHOT: self.engine.shared.snapshot()}, {})
+            self._has_changed = False
+        self.store.checkpoint(cache_bytes)
+        # Posts that newer ones pushed out leave the files daily, and text that was removed on purpose at once.
+        if time.time() >= float(self.store.get(SCRUB_DUE) or 0):
+            self.store.scrub()
+            self.store.commit({SCRUB_DUE: b"%d" % (time.time() + DAY)}, {})
+            self.store.checkpoint()
+            self.store.reopen()
+
+    def _record(self, notices: list[Notice]) -> None:
+        """They were stored with their batch, so a crash between the two databases loses none."""
+        if notices:
+            recording.record(self.cases, zip(repeat(time.time()), notices))
+            self.store.commit({NOTICES: None}, {})
+            self.store.checkpoint()
 
     def _label_row(self, label: Label) -> tuple[bytes, bytes | None]:
         self._places += 1
@@ -93,6 +117,8 @@ class StateFolder:
 
     def _restore(self) -> None:
         store = self.store
+        self._record(msgspec.json.decode(store.get(NOTICES) or b"[]", type=list[Notice]))
+        recording.expire(self.cases, time.time(), self._settings.label_days)
         for stored, key in sorted((store.get(key) or b"", key) for key in store.keys(LABEL)):
             label = decode_label(key.removeprefix(LABEL), stored[PLACE_BYTES:])
             self._places = int.from_bytes(stored[:PLACE_BYTES])

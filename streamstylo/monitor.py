@@ -49,11 +49,13 @@ class Monitor:
 
     def score(self, account: str | int, text: str, **fields: Any) -> Verdict:
         """Judge one post. `fields` are its others: id, ts, lang and channel."""
-        return _verdict(self._engine.process([self._post(account, text, fields)]))
+        return sole_verdict(
+            self._engine.process([as_post(self._decoder, {"account": account, "text": text, **fields})])
+        )
 
     def check(self, account: str | int, text: str, **fields: Any) -> Verdict:
         """What `score` would answer, with `reasons` under each detector. Nothing changes."""
-        return _verdict(self._engine.check(self._post(account, text, fields)))
+        return sole_verdict(self._engine.check(as_post(self._decoder, {"account": account, "text": text, **fields})))
 
     def process(self, records: Iterable[Mapping[str, Any]]) -> Result:
         """Take events of any type, as `scan` reads them. A bad one raises BadRecord before any has been applied."""
@@ -71,11 +73,6 @@ class Monitor:
         """The labels in force, oldest first, as records that `process` takes."""
         return [label_record(label) for label in self._engine.labels.labels.values()]
 
-    def _post(self, account: str | int, text: str, fields: dict[str, Any]) -> Post:
-        [post] = self._decoder.decode_fields(_as_json({"account": account, "text": text, **fields}))
-        assert isinstance(post, Post)
-        return post
-
     def close(self) -> None:
         self._engine.close()
 
@@ -86,7 +83,13 @@ class Monitor:
         self.close()
 
 
-def _verdict(outcome: Outcome) -> Verdict:
+def as_post(decoder: Decoder, fields: Mapping[str, Any]) -> Post:
+    [post] = decoder.decode_fields(_as_json(fields))
+    assert isinstance(post, Post)
+    return post
+
+
+def sole_verdict(outcome: Outcome) -> Verdict:
     if outcome.rejections:
         raise BadRecord(outcome.rejections[0].cause)
     return outcome.verdicts[0]

@@ -5,7 +5,7 @@ from hypothesis import settings
 
 from streamstylo.settings import load_settings
 
-pytest_plugins = ["tests.servers"]
+pytest_plugins = ["tests.servers", "tests.reviewing"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

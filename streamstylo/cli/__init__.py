@@ -18,6 +18,7 @@ from streamstylo.version import __version__
 # Each command is the function of the same name in its module, which imports heavy libraries only when it runs.
 SECTIONS = {
     "Without a broker": {"demo": "demo", "scan": "scan"},
+    "For moderators, with or without one": {"serve": "serve", "explain": "inspecting", "account": "inspecting"},
     "On Kafka": {
         "run": "service",
         "topics": "service",
@@ -66,7 +67,7 @@ class Commands(click.Group):
             ctx.exit(2)
 
 
-EPILOG = f"""{examples("demo", "scan export.csv --report report.html", "run --config settings.toml")}
+EPILOG = f"""{examples("demo", "scan export.csv --report report.html", "serve --demo", "run --config settings.toml")}
 Each command has its own --help. Exit status: 0 done, 1 some records were rejected, 2 the call or the settings are
 wrong.
 """

@@ -6,17 +6,19 @@ import click
 import msgspec
 
 from streamstylo.cli.findings import print_alerts
-from streamstylo.cli.options import config_option, encoding_option, examples, input_bytes, source_option
+from streamstylo.cli.options import config_option, encoding_option, examples, history_option, input_bytes, source_option
 from streamstylo.cli.terminal import on_terminal, plural, print_table, progress, say, write_json_lines
+from streamstylo.events import mark_history
 from streamstylo.settings import load_settings
 
 
-@click.command(epilog=examples("send posts.jsonl", "send --source slack export/", "send - < posts.jsonl"))
+@click.command(epilog=examples("send posts.jsonl", "send --history --source slack export/", "send - < posts.jsonl"))
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
 @source_option
 @encoding_option
+@history_option
 @config_option
-def send(files: tuple[str, ...], source: str | None, encoding: str | None, config: Path | None) -> None:
+def send(files: tuple[str, ...], source: str | None, encoding: str | None, history: bool, config: Path | None) -> None:
     """Publish the events in files to the posts topic.
 
     FILES are whatever `scan` reads. A dash is standard input, which may be endless.
@@ -31,6 +33,8 @@ def send(files: tuple[str, ...], source: str | None, encoding: str | None, confi
         for batch in read_in_order(files, settings):
             for record in batch.rejected:
                 say(f"{record.place}: {record.cause}")
+            if history:
+                mark_history(batch.events)
             refused = publisher.send(batch.events)
             for place, cause in refused.items():
                 say(f"An event of the account {batch.events[place].account!r} was not sent: {cause}")

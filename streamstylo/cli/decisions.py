@@ -5,9 +5,10 @@ from typing import Any
 import click
 
 from streamstylo.cli.options import examples
-from streamstylo.cli.target import QUEUED, Answer, Target, target_options
+from streamstylo.cli.target import Target, target_options
 from streamstylo.cli.terminal import say
 from streamstylo.errors import BadRecord, UserError
+from streamstylo.review.backend import QUEUED, Answer
 
 EXAMPLES = examples(
     "label p1 spam no --account ann", "label p7 generated yes --moderator kim", "label p9 mismatch no --state state/"

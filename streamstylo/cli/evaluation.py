@@ -10,21 +10,20 @@ import numpy as np
 from streamstylo.cli import terminal
 from streamstylo.engine.engine import Engine
 from streamstylo.errors import UserError
-from streamstylo.events import DAY, Event, Post
-from streamstylo.report.collector import Collector
-from streamstylo.report.summary import DetectorView
-from streamstylo.report.timeline import Timeline
+from streamstylo.events import Event, Post
 from streamstylo.results import Finding
+from streamstylo.review.thresholds import ScoreHistory
 from streamstylo.settings import Settings
 from streamstylo.sources.label_files import read_labelled
 from streamstylo.training.measures import ranking, rates
 
 BATCH = 500
+THRESHOLDS = (*(step / 20 for step in range(1, 20)), 0.99, 0.999)
 LENGTHS = {"under 10 words": 10, "10 to 29 words": 30, "30 to 99 words": 100, "100 words or more": np.inf}
 
 
 class Labelled(NamedTuple):
-    post: Event
+    post: Post
     label: bool | None
     groups: tuple[str, ...]
 
@@ -41,20 +40,18 @@ class Evaluation:
         self._settings = settings
         self._groups: dict[str, list[Rated]] = defaultdict(list)
         self._labels: list[bool | None] = []
+        self._places: dict[str, list[int]] = {}  # each account's number, and its count of posts
+        self._scores: list[tuple[int, int, float | None, float]] = []  # as `ScoreHistory` takes them
 
     def run(self, files: Sequence[str]) -> dict[str, Any]:
         """Posts are judged in order, as `scan` would. The labels are never learned."""
         with closing(Engine(self._settings)) as engine, terminal.progress("Evaluating") as advance:
             if self._detector not in engine.detector_names:
                 raise UserError(f"Unknown detector `{self._detector}`. There are: {', '.join(engine.detector_names)}.")
-            collector = Collector([self._detector], with_repeats=True)
             for batch in self._read(files):
-                posts = [row.post for row in batch]
-                outcome = engine.process(posts)
-                outcome.alerts = []
-                collector.add(posts, outcome)
+                outcome = engine.process([row.post for row in batch])
                 for row, verdict in zip(batch, outcome.verdicts, strict=True):
-                    self._labels.append(row.label)
+                    self._add(row, verdict.detectors[self._detector])
                     if row.label is not None:
                         for group in ("all", f"language {verdict.lang}", *row.groups):
                             self._groups[group].append(Rated(row.label, verdict.detectors[self._detector]))
@@ -62,7 +59,7 @@ class Evaluation:
         if not self._groups:
             raise UserError("No labelled posts found. Each needs a `text`, and a `label` of true or false.")
         groups = [{"group": name, **_measures(rows)} for name, rows in sorted(self._groups.items())]
-        return {"detector": self._detector, "model": engine.model, "groups": groups, "thresholds": self._try(collector)}
+        return {"detector": self._detector, "model": engine.model, "groups": groups, "thresholds": self._try()}
 
     def _read(self, files: Sequence[str]) -> Iterator[list[Labelled]]:
         for batch in (part for whole in read_labelled(files, self._settings) for part in whole.split(BATCH)):
@@ -71,21 +68,29 @@ class Evaluation:
                 terminal.say(terminal.safe(f"{bad.place}: {bad.cause}"))
             yield [_labelled(post, *note) for post, note in zip(batch.events, batch.notes, strict=True)]
 
-    def _try(self, collector: Collector) -> list[dict[str, Any]]:
-        timeline = Timeline(np.array(collector.times))
-        view = DetectorView(self._detector, collector, np.array(collector.accounts), self._settings)
-        days = max(1.0, float(np.ptp(timeline.positions)) / DAY)
-        known = [label is not None for label in self._labels]
-        labels = [bool(label) for label in self._labels if label is not None]
+    def _add(self, row: Labelled, finding: Finding) -> None:
+        place = self._places.setdefault(row.post.account, [len(self._places), 0])
+        place[1] += 1
+        self._labels.append(row.label)
+        self._scores.append(
+            (place[0], place[1], row.post.ts, finding.score or 0 if finding.verdict != "abstain" else 0)
+        )
+
+    def _try(self) -> list[dict[str, Any]]:
+        rules = self._settings.detector(self._detector)
+        accounts, numbers, times, scores = zip(*self._scores, strict=True)
+        history = ScoreHistory(rules, accounts, numbers, times, scores)
+        labels = [label for label in self._labels if label is not None]
+        labelled = np.array([score for score, label in zip(scores, self._labels, strict=True) if label is not None])
         return [
             {
-                "threshold": row["threshold"],
-                **rates(labels, view.scores[known] >= row["threshold"]),
-                "alerts": row["alerts"],
-                "alerts a day": row["alerts"] / days if timeline.dated else None,
-                "alerts in 1,000 posts": 1000 * row["alerts"] / len(known),
+                "threshold": threshold,
+                **rates(labels, (labelled >= threshold).tolist()),
+                "alerts": (alerts := history.alerts(threshold)),
+                "alerts a day": history.days and alerts / history.days,
+                "alerts in 1,000 posts": 1000 * alerts / len(scores),
             }
-            for row in view.describe(timeline)["thresholds"]
+            for threshold in sorted({*THRESHOLDS, rules.threshold})
         ]
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from streamstylo.cli.marks import split_at_marks
 from streamstylo.cli.terminal import draw, on_terminal, plural, safe, write_json_lines
-from streamstylo.report.marks import split_at_marks
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -32,16 +32,21 @@ def _alert_rows(alert: Alert) -> RenderableType:
 
     colour = COLOURS.get(alert.detector, "blue")
     facts = [
-        alert.channel and f"in {alert.channel}",
+        alert.name and alert.account,
+        alert.channel and f"in {alert.channel_name or alert.channel}",
         alert.post_id and f"post {alert.post_id}",
         alert.ts and alert.ts[:16].replace("T", " "),
         f"from {plural(alert.evidence.posts, 'post')}",
+        "shadow" * alert.shadow,
+        alert.url,
     ]
     table = Table.grid(padding=(0, 2))
     table.add_column(width=10, style=f"bold {colour}", overflow="fold")
     table.add_column(width=4)
     table.add_column(overflow="fold")
-    heading = Text.assemble((safe(alert.account), "bold"), "  ", (safe(", ".join(filter(None, facts))), "dim"))
+    heading = Text.assemble(
+        (safe(alert.name or alert.account), "bold"), "  ", (safe(", ".join(filter(None, facts))), "dim")
+    )
     table.add_row(safe(alert.detector), f"{alert.score:.2f}", heading)
     if alert.excerpt:
         table.add_row("", "", _marked_excerpt(alert, f"underline {colour}"))

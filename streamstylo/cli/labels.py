@@ -11,9 +11,10 @@ import click
 from msgspec.structs import replace
 
 from streamstylo.cli.options import encoding_option, examples
-from streamstylo.cli.target import QUEUED, Answer, Target, target_options
+from streamstylo.cli.target import Target, target_options
 from streamstylo.cli.terminal import on_terminal, plural, print_table, say, write_json_lines
 from streamstylo.events import Feedback
+from streamstylo.review.backend import QUEUED, Answer
 
 if TYPE_CHECKING:
     from streamstylo.results import Label

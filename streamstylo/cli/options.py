@@ -16,6 +16,9 @@ source_option = click.option(
 encoding_option = click.option(
     "--encoding", metavar="NAME", help="The files' encoding, such as windows-1251, if it is not recognised."
 )
+history_option = click.option(
+    "--history", is_flag=True, help="Fill profiles and the platform's statistics from past posts, and raise no alert."
+)
 report_option = click.option(
     "--report", type=click.Path(dir_okay=False, path_type=Path), help="Write a self-contained HTML report to this file."
 )

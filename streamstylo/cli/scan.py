@@ -5,8 +5,15 @@ from typing import get_args
 
 import click
 
-from streamstylo.cli.options import config_option, encoding_option, examples, report_option, source_option
-from streamstylo.settings import load_settings
+from streamstylo.cli.options import (
+    config_option,
+    encoding_option,
+    examples,
+    history_option,
+    report_option,
+    source_option,
+)
+from streamstylo.settings.reloading import LiveSettings
 from streamstylo.settings.schema import Depth
 
 EXAMPLES = examples(
@@ -30,8 +37,9 @@ EXAMPLES = examples(
 @click.option(
     "--state",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Keep profiles and feedback in this folder, and go on from them. Without it nothing is stored.",
+    help="Keep profiles, feedback and cases in this folder, and go on from them. Without it nothing is stored.",
 )
+@history_option
 @report_option
 @click.option("--csv", type=click.Path(dir_okay=False, path_type=Path), help="Also write the alerts to a CSV file.")
 @click.option("--metrics-port", type=click.IntRange(1, 65535), metavar="N", help="Serve Prometheus metrics here.")
@@ -43,6 +51,7 @@ def scan(
     encoding: str | None,
     depth: str | None,
     state: Path | None,
+    history: bool,
     report: Path | None,
     csv: Path | None,
     metrics_port: int | None,
@@ -54,10 +63,21 @@ def scan(
     of their times. A dash is standard input, which may be endless. Output is readable on a terminal, and JSON Lines
     in a pipe.
     """
-    settings = load_settings(config, source=source, encoding=encoding, depth=depth)
+    settings = LiveSettings(config, source=source, encoding=encoding, depth=depth)
 
     from streamstylo.cli.scanning import scan_files
 
-    tally = scan_files(files, settings, verdicts=verdicts, state=state, report=report, csv=csv, port=metrics_port)
+    reload = settings.poll if "-" in files else lambda apply: None
+    tally = scan_files(
+        files,
+        settings.current,
+        reload=reload,
+        history=history,
+        verdicts=verdicts,
+        state=state,
+        report=report,
+        csv=csv,
+        port=metrics_port,
+    )
     if tally.rejected:
         raise SystemExit(1)

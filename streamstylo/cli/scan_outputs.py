@@ -4,8 +4,9 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from streamstylo.cli import terminal
 from streamstylo.cli.terminal import plural, say
@@ -13,12 +14,27 @@ from streamstylo.engine.engine import Engine
 from streamstylo.errors import UserError
 from streamstylo.events import Post
 from streamstylo.results import Outcome
-from streamstylo.settings import Settings
 from streamstylo.sources.files import EventBatch
+
+if TYPE_CHECKING:
+    from streamstylo.review.database import Database
 
 Listener = Callable[[EventBatch, Outcome], None]
 
-CSV_COLUMNS = ("detector", "score", "account", "channel", "post_id", "ts", "reasons", "excerpt", "id")
+CSV_COLUMNS = (
+    "detector",
+    "score",
+    "account",
+    "channel",
+    "post_id",
+    "ts",
+    "reasons",
+    "excerpt",
+    "id",
+    "case",
+    "name",
+    "url",
+)
 HELD_BECAUSE = {
     "cooldown": "by cool-downs",
     "shadow": "in shadow mode",
@@ -128,29 +144,32 @@ def serving_metrics(engine: Engine, bind: str, port: int) -> Iterator[Listener]:
 
 @contextmanager
 def writing_report(
-    path: Path, files: Sequence[str], engine: Engine, settings: Settings, tally: Tally
+    path: Path, files: Sequence[str], engine: Engine, stored: "Database | None", tally: Tally
 ) -> Iterator[Listener]:
-    from streamstylo.report.collector import Collector
-    from streamstylo.report.page import render_page
-    from streamstylo.report.summary import summarise
+    """`stored` holds a state folder's cases, which fills them itself."""
+    from streamstylo.review import recording
+    from streamstylo.review.database import Database
+    from streamstylo.review.pages import static_page
+    from streamstylo.review.report import ScanFacts, build_report
 
-    collector = Collector(engine.detector_names)
     names = ["standard input" if name == "-" else terminal.safe(Path(name).name) for name in files]
-    finished = False
+    cases, finished = stored or Database(None), False
+    abstentions = {name: Counter[str]() for name in engine.detector_names}
+
+    def listen(batch: EventBatch, outcome: Outcome) -> None:
+        if not stored:
+            recording.record(cases, zip(repeat(time.time()), outcome.notices))
+        for name, causes in abstentions.items():
+            causes.update(filter(None, [verdict.detectors[name].reason for verdict in outcome.verdicts]))
+
     try:
-        yield lambda batch, outcome: collector.add(batch.events, outcome)
+        yield listen
         finished = True
     finally:
         # A scan that failed at once must not replace an earlier report with an empty one.
         if finished or tally.posts:
-            facts = {
-                "files": names,
-                "model": engine.model,
-                "rejected": tally.rejected,
-                "repeats": tally.repeats,
-                "finished": finished,
-            }
-            page = render_page(summarise(collector, settings) | facts)
+            facts = ScanFacts(names, tally.posts, tally.repeats, tally.rejected, finished, abstentions)
+            page = static_page(build_report(cases, engine, facts))
             with _open(path, "w") as file:
                 file.write(page)
             say(f"Wrote the report to {path}.")

@@ -11,6 +11,7 @@ from streamstylo.cli.options import input_bytes
 from streamstylo.cli.scan_outputs import Listener, Tally, check_outputs, serving_metrics, writing_csv, writing_report
 from streamstylo.cli.terminal import say
 from streamstylo.engine.engine import Engine
+from streamstylo.events import mark_history
 from streamstylo.results import Verdict
 from streamstylo.settings import Settings
 from streamstylo.sources.decoder import Decoder
@@ -25,6 +26,8 @@ def scan_files(
     files: Sequence[str],
     settings: Settings,
     *,
+    reload: Callable[[Callable[[Settings], None]], None] = lambda apply: None,
+    history: bool = False,
     verdicts: bool = False,
     state: Path | None = None,
     report: Path | None = None,
@@ -50,7 +53,9 @@ def scan_files(
         if csv:
             listeners.append(stack.enter_context(writing_csv(csv)))
         if report:
-            listeners.append(stack.enter_context(writing_report(report, files, engine, settings, tally)))
+            listeners.append(
+                stack.enter_context(writing_report(report, files, engine, folder.cases if folder else None, tally))
+            )
 
         # A batch makes many objects and no cycles, so collecting at Python's usual pace is wasted time.
         stack.callback(gc.set_threshold, *gc.get_threshold())
@@ -61,6 +66,9 @@ def scan_files(
                 in_input_order(_verdict_printer(engine.detector_names)) as print_verdicts,
             ):
                 for batch in _batches(files, settings):
+                    reload(engine.reconfigure)
+                    if history:
+                        mark_history(batch.events)
                     outcome = engine.process(batch.events)
                     batch.rejected += [Rejected(place_of(*batch.places[r.index]), r.cause) for r in outcome.rejections]
                     if batch.rejected:

@@ -12,6 +12,7 @@ from streamstylo.cli.options import config_option, examples, source_option
 from streamstylo.cli.terminal import SayHandler, on_terminal, print_table, say, write_json_lines
 from streamstylo.errors import UserError
 from streamstylo.settings import load_settings
+from streamstylo.settings.reloading import LiveSettings
 from streamstylo.settings.schema import Depth
 
 
@@ -25,7 +26,7 @@ def run(source: str | None, depth: str | None, port: int | None, config: Path | 
 
     It creates the topics that are missing. SIGTERM or Ctrl-C stops it cleanly, and nothing is lost if it is killed.
     """
-    settings = load_settings(config, source=source, depth=depth, port=port)
+    settings = LiveSettings(config, source=source, depth=depth, port=port)
 
     from streamstylo.service.main import run_worker
 

@@ -1,8 +1,9 @@
-"""Where moderators' decisions go: to the workers, through Kafka, or into the folder of `scan --state`."""
+"""Where moderators' decisions go: to the workers, through Kafka, or into a state folder or the server that holds it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,19 +12,12 @@ import click
 
 from streamstylo.cli.options import config_option
 from streamstylo.errors import UserError
+from streamstylo.review.backend import QUEUED, Answer, Backend
 from streamstylo.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from streamstylo.events import Event
-    from streamstylo.folder import StateFolder
     from streamstylo.results import Label
-
-QUEUED = "queued"
-
-
-class Answer(NamedTuple):
-    status: str  # the engine's, or QUEUED
-    cause: str = ""
 
 
 class Target(NamedTuple):
@@ -34,10 +28,8 @@ class Target(NamedTuple):
     def apply(self, events: Sequence[Event]) -> list[Answer]:
         """Return once the events are stored."""
         if self.state:
-            with self._folder() as folder:
-                folder.checkpoint(outcome := folder.engine.process(events))
-            causes = {rejection.index: rejection.cause for rejection in outcome.rejections}
-            return [Answer(status, causes.get(index, "")) for index, status in enumerate(outcome.statuses)]
+            with self.backend() as backend:
+                return backend.apply(events).answers
         from streamstylo.service.clients import send_and_wait
 
         receipts = send_and_wait(self.settings, events, self.wait)
@@ -50,17 +42,46 @@ class Target(NamedTuple):
 
     def labels(self) -> list[Label]:
         if self.state:
-            with self._folder() as folder:
-                return list(folder.engine.labels.labels.values())
+            with self.backend() as backend:
+                return backend.labels()
         from streamstylo.service.clients import read_labels
 
         return read_labels(self.settings)
 
-    def _folder(self) -> StateFolder:
-        from streamstylo.folder import StateFolder
+    @contextmanager
+    def backend(self, cases_of: str | None = None) -> Iterator[Backend]:
+        """With Kafka, it knows the alerts only of the account `cases_of`."""
+        with ExitStack() as stack:
+            yield (
+                _open_folder(stack, self.state, self.settings)
+                if self.state
+                else _open_kafka(stack, self.settings, cases_of)
+            )
 
-        assert self.state
-        return StateFolder(self.state, self.settings)
+
+def _open_folder(stack: ExitStack, path: Path, settings: Settings) -> Backend:
+    from streamstylo.folder import FolderInUse, StateFolder
+    from streamstylo.local import FolderBackend
+
+    try:
+        return FolderBackend(stack.enter_context(StateFolder(path, settings)))
+    except FolderInUse:
+        from streamstylo.review.client import ADDRESS_FILE, ServerBackend
+
+        if not (path / ADDRESS_FILE).exists():
+            raise
+        return stack.enter_context(closing(ServerBackend(path)))
+
+
+def _open_kafka(stack: ExitStack, settings: Settings, cases_of: str | None) -> Backend:
+    from streamstylo.review.database import Database
+    from streamstylo.service.backend import kafka_backend
+    from streamstylo.service.notices import load_account
+
+    database = stack.enter_context(closing(Database(None)))
+    if cases_of:
+        load_account(settings, cases_of, database)
+    return stack.enter_context(kafka_backend(settings, database))
 
 
 def target_options(*, changes: bool = True, creates: bool = False) -> Callable[[Any], Any]:
@@ -72,9 +93,7 @@ def target_options(*, changes: bool = True, creates: bool = False) -> Callable[[
             command(target=Target(load_settings(config), state, wait), **arguments)
 
         folder = click.Path(exists=not creates, file_okay=False, path_type=Path)
-        decorated = click.option("--state", type=folder, help="Use this folder of `scan --state`, not Kafka.")(
-            with_target
-        )
+        decorated = click.option("--state", type=folder, help="Use this state folder, not Kafka.")(with_target)
         if changes:
             text = "How long to wait for a worker's answer. With 0, only send."
             seconds = click.FloatRange(0)

@@ -122,6 +122,8 @@ class Metrics:
         self.dead_letters = self._events.labels("dead_letter")
         self.offset_jumps = self._counter("offset_jumps", "Times that records were gone before they were read.")
         self.accounts = self._gauge("accounts", "Accounts whose state is held.")
+        self.settings_valid = self._gauge("settings_valid", "0 if the changed settings were refused.")
+        self.settings_valid.set(1)
         self.progress = self._gauge("last_progress_timestamp_seconds", "When work was last finished or none waited.")
         self.progress.set_to_current_time()
 

@@ -1,1 +1,1 @@
-"""Self-contained HTML pages."""
+"""The page that `verify --report` writes."""

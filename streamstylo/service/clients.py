@@ -23,7 +23,7 @@ from streamstylo.settings import Settings
 
 
 @contextmanager
-def _reading(settings: Settings, role: str, **options: Any) -> Iterator[tuple[KafkaConsumer, list[TopicPartition]]]:
+def reading(settings: Settings, role: str, **options: Any) -> Iterator[tuple[KafkaConsumer, list[TopicPartition]]]:
     partitions = ready_topic(settings, role).every_partition()
     options = {"enable_auto_commit": False, "auto_offset_reset": "earliest", "metrics_enabled": False, **options}
     options["isolation_level"] = "read_committed"
@@ -32,7 +32,7 @@ def _reading(settings: Settings, role: str, **options: Any) -> Iterator[tuple[Ka
         yield consumer, partitions
 
 
-def _batches(consumer: KafkaConsumer, partitions: list[TopicPartition], *, follow: bool = False) -> Iterator[list[Any]]:
+def batches(consumer: KafkaConsumer, partitions: list[TopicPartition], *, follow: bool = False) -> Iterator[list[Any]]:
     """Records up to the present end of the topic, or without end."""
     ends = consumer.end_offsets(partitions)
     while follow or any(consumer.position(partition) < end for partition, end in ends.items()):
@@ -44,18 +44,18 @@ def _batches(consumer: KafkaConsumer, partitions: list[TopicPartition], *, follo
 
 def read_topic(settings: Settings, role: str) -> Iterator[Any]:
     """Every record that the topic now holds."""
-    with _reading(settings, role) as (consumer, partitions):
-        for records in _batches(consumer, partitions):
+    with reading(settings, role) as (consumer, partitions):
+        for records in batches(consumer, partitions):
             yield from records
 
 
 def read_alerts(settings: Settings, *, only_new: bool, follow: bool) -> Iterator[list[Alert]]:
     """Alerts without the repeats that a worker's crash can cause."""
     seen: dict[str, None] = {}
-    with _reading(settings, "alerts") as (consumer, partitions):
+    with reading(settings, "alerts") as (consumer, partitions):
         if only_new:
             consumer.seek_to_end(*partitions)
-        for records in _batches(consumer, partitions, follow=follow):
+        for records in batches(consumer, partitions, follow=follow):
             alerts = {alert.id: alert for alert in map(_alert, sorted(records, key=lambda record: record.timestamp))}
             yield [alert for alert in alerts.values() if alert.id not in seen]
             seen.update(dict.fromkeys(alerts))
@@ -87,7 +87,7 @@ def send_and_wait(settings: Settings, events: Sequence[Event], seconds: float) -
     request = uuid.uuid4().hex
     receipts: dict[str, Receipt] = {}
     waiting = {f"{request}/{place}" for place in range(len(events))}
-    with _reading(settings, "replies") as (consumer, [partition]), publishing(settings, "feedback") as publisher:
+    with reading(settings, "replies") as (consumer, [partition]), publishing(settings, "feedback") as publisher:
         consumer.seek(partition, consumer.end_offsets([partition])[partition])
         for place, cause in publisher.send(events, request).items():
             waiting.remove(name := f"{request}/{place}")
@@ -118,10 +118,10 @@ def replay_dead_letters(settings: Settings, *, dry_run: bool) -> Iterator[DeadLe
     """Send each dead letter not yet replayed to the posts topic, as it first came."""
     group = f"{settings.kafka.group}.replay"  # its offsets remember what has been replayed
     with (
-        _reading(settings, "dead_letters", group_id=group) as (consumer, partitions),
+        reading(settings, "dead_letters", group_id=group) as (consumer, partitions),
         publishing(settings, "posts") as out,
     ):
-        for records in _batches(consumer, partitions):
+        for records in batches(consumer, partitions):
             for record in records:
                 letter = _describe(record)
                 original = record if letter.whole else _original(settings, letter)
@@ -153,12 +153,12 @@ def _original(settings: Settings, letter: DeadLetter) -> Any:
     role = next((role for role, name in topic_names(settings).items() if name == letter.topic), None)
     if role is None:
         return None
-    with _reading(settings, role) as (consumer, partitions):
+    with reading(settings, role) as (consumer, partitions):
         if (partition := TopicPartition(letter.topic, letter.partition)) not in partitions:
             return None
         consumer.assign([partition])
         consumer.seek(partition, letter.offset)
-        found = next(_batches(consumer, [partition]), [None])[0]
+        found = next(batches(consumer, [partition]), [None])[0]
     # A topic that was made anew holds another record there.
     is_same = (
         found and found.offset == letter.offset and len(found.key or b"") + len(found.value or b"") == letter.bytes

@@ -27,9 +27,11 @@ from streamstylo.service.connection import connect
 from streamstylo.service.deferred_events import DeferredEvents
 from streamstylo.service.health import Health
 from streamstylo.service.lag_monitor import LagMonitor
+from streamstylo.service.queries import Responder
 from streamstylo.service.shared_state import SharedStateSync
 from streamstylo.service.worker import Worker
 from streamstylo.settings import Settings
+from streamstylo.settings.reloading import POLL_SECONDS, LiveSettings
 from streamstylo.store.rocks import StoreError
 
 log = logging.getLogger(__name__)
@@ -39,8 +41,9 @@ LEAVE_SECONDS = 10  # well within the 30 s that Kubernetes waits after SIGTERM
 SPACING, MAX_REST_SECONDS = 9, 5
 
 
-def run_worker(settings: Settings) -> None:
+def run_worker(live: LiveSettings) -> None:
     """Work until SIGTERM or Ctrl-C. Raises what stopped it otherwise; threads of Faust's may then be left."""
+    settings = live.current
     health = Health(settings)
     checks = {"/healthz": health.alive, "/readyz": health.ready}
     server = serving(settings.bind, settings.port, lambda: health.metrics, checks, option="--port or STREAMSTYLO_PORT")
@@ -57,15 +60,16 @@ def run_worker(settings: Settings) -> None:
         loop = asyncio.new_event_loop()
         asyncio.set_event_loop(loop)
         try:
-            loop.run_until_complete(_Process(settings, layout, admin, health, folder).run())
+            loop.run_until_complete(_Process(live, layout, admin, health, folder).run())
         except KafkaError as error:
             raise UserError(f"Kafka at {settings.broker} failed a request: {error}") from None
 
 
 class _Process:
     def __init__(
-        self, settings: Settings, layout: topics.Layout, admin: KafkaAdminClient, health: Health, folder: Path
+        self, live: LiveSettings, layout: topics.Layout, admin: KafkaAdminClient, health: Health, folder: Path
     ) -> None:
+        self._live, settings = live, live.current
         self._settings, self._layout, self._admin, self._health, self._folder = settings, layout, admin, health, folder
         self._engine = Engine(settings, shared_log=True)
         health.metrics = Metrics(self._engine.detector_names, self._engine.model)
@@ -84,6 +88,7 @@ class _Process:
         self._deferred = DeferredEvents(settings, layout, self._admin, self._sync)
         self._worker = Worker(settings, layout, self._engine, self._sync, health.metrics)
         self._checkpoints = self._worker.checkpoints
+        self._responder = Responder(settings, layout, self._engine, self._checkpoints)
         self._app = MonitorApp(settings, layout, self._admin, self._worker, health, self._folder, self._end)
         fail = partial(loop.call_soon_threadsafe, self._end)
         lag_monitor = LagMonitor(settings, layout, self._admin, health, self._app.positions, fail)
@@ -98,7 +103,8 @@ class _Process:
             for task in self._tasks:
                 task.cancel()
             # Leaving the groups spares the other workers a session timeout.
-            leaving = asyncio.gather(self._app.stop(), self._deferred.stop(), self._sync.stop(), return_exceptions=True)
+            parts = self._app, self._deferred, self._sync, self._responder
+            leaving = asyncio.gather(*(part.stop() for part in parts), return_exceptions=True)
             await asyncio.wait([leaving], timeout=LEAVE_SECONDS)
             is_damaged = self._ended.done() and isinstance(self._ended.exception(), StoreError)
             for partition in self._checkpoints.partitions.values():
@@ -115,6 +121,8 @@ class _Process:
         await self._app.start()
         self._spawn(self._worker.keep_house())
         self._spawn(self._deferred.run(self._worker.producer))
+        self._spawn(self._responder.run(self._worker.producer))
+        self._spawn(self._follow_settings())
 
     async def _finish(self) -> None:
         self._health.phase = "stopping"
@@ -126,6 +134,12 @@ class _Process:
     async def _watch_faust(self) -> None:
         await self._app._crashed.wait()
         raise self._app.crash_reason or RuntimeError("Faust stopped")
+
+    async def _follow_settings(self) -> None:
+        while True:
+            self._live.poll(self._engine.reconfigure)
+            self._health.metrics.settings_valid.set(self._live.is_valid)
+            await asyncio.sleep(POLL_SECONDS)
 
     async def _keep_reporting(self) -> None:
         """Which also brings the models up to date when no posts come."""

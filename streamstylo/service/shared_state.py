@@ -18,7 +18,7 @@ from streamstylo.engine.policy import admit
 from streamstylo.errors import TooLarge, require_format
 from streamstylo.migrations.labels import decode_label
 from streamstylo.migrations.shared import upgrade_sightings, upgrade_snapshot
-from streamstylo.results import Outcome
+from streamstylo.results import Outcome, Raised
 from streamstylo.service.connection import client_options
 from streamstylo.service.messages import Claim, Owners, Receipt, Reply, decode_replies, encode_replies
 from streamstylo.service.outbox import Outbox
@@ -38,7 +38,7 @@ class SharedStateSync:
     """Feeds the engine what all workers have written, and writes this worker's part."""
 
     def __init__(self, engine: Engine, layout: Layout, settings: Settings) -> None:
-        self._engine, self._layout, self._settings = engine, layout, settings
+        self._engine, self._layout = engine, layout
         self._labels, self._sightings, self._snapshots, self._replies = (
             TopicPartition(layout[role].name, 0) for role in ("labels", "sightings", "snapshots", "replies")
         )
@@ -100,7 +100,7 @@ class SharedStateSync:
 
     async def apply_caps(self, outcome: Outcome, now: float | None, producer: AIOKafkaProducer) -> None:
         """Hold back the alerts that other workers' have left no room for under a daily cap."""
-        capped = [a for a in outcome.alerts if self._settings.detector(a.detector).daily_cap is not None]
+        capped = [a for a in outcome.alerts if self._cap(a.detector) is not None]
         self._granted, outbox = dict.fromkeys(alert.id for alert in capped), Outbox(self._layout)
         self.reply([Claim(alert.detector, alert.id, now) for alert in capped], outbox)
         await outbox.deliver(producer)
@@ -108,6 +108,7 @@ class SharedStateSync:
             await asyncio.sleep(POLL_SECONDS)
         outcome.suppressed += [(alert.detector, "capped") for alert in capped if not self._granted[alert.id]]
         outcome.alerts = [alert for alert in outcome.alerts if self._granted.get(alert.id, True)]
+        outcome.notices = [n for n in outcome.notices if type(n) is not Raised or self._granted.get(n.alert.id, True)]
 
     def reply(self, replies: Sequence[Reply], outbox: Outbox) -> None:
         """A reply that fits no message becomes a refusal, so that nobody waits for it."""
@@ -130,6 +131,9 @@ class SharedStateSync:
     async def stop(self) -> None:
         await asyncio.gather(self._consumer.stop(), self._ends.stop())
 
+    def _cap(self, detector: str) -> int | None:
+        return self._engine.models.settings.detector(detector).daily_cap
+
     def _take_label(self, record: Any) -> None:
         self.labels_read += 1
         if not record.key.startswith(ERASURE):
@@ -141,8 +145,9 @@ class SharedStateSync:
         for reply in replies:
             if isinstance(reply, Owners) and reply.request in self.lookups:
                 self.lookups[reply.request][reply.partition] = reply
-            elif isinstance(reply, Claim) and (cap := self._settings.detector(reply.detector).daily_cap) is not None:
-                granted = admit(self._daily_counts, reply.detector, reply.alert, reply.time, cap)
+            elif isinstance(reply, Claim):
+                cap = self._cap(reply.detector)  # which may have been lifted since the claim
+                granted = cap is None or admit(self._daily_counts, reply.detector, reply.alert, reply.time, cap)
                 if reply.alert in self._granted:
                     self._granted[reply.alert] = granted
 

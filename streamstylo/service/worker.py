@@ -16,6 +16,7 @@ from streamstylo.results import Alert, Outcome
 from streamstylo.service.checkpoints import Checkpoints
 from streamstylo.service.faust_patches import Fetch
 from streamstylo.service.messages import FORMAT, Headers, Owners, Route, with_route
+from streamstylo.service.notices import share_notices
 from streamstylo.service.outbox import Outbox
 from streamstylo.service.partition import Partition
 from streamstylo.service.partitioner import home
@@ -122,6 +123,7 @@ class Worker:
         alerts, routed = self._layout["alerts"], self._layout["routed"]
         for alert in outcome.alerts:
             self._outbox.add(alerts.name, home(alert.account, alerts.partitions), *_alert_record(alert))
+        share_notices(outcome.notices, self._layout["notices"], self._outbox)
         if outcome.implications and outcome.verdicts:  # those that came from another partition go no further
             headers = with_route(Route(FORMAT, time.time(), kind="implications"))
             for number in set(range(routed.partitions)) - {partition.number}:

@@ -18,7 +18,7 @@ from streamstylo.settings.policy import DetectorSettings
 from streamstylo.settings.schema import Settings
 
 PREFIX = "STREAMSTYLO_"
-NOT_SETTINGS = {"STREAMSTYLO_CONFIG", "STREAMSTYLO_CACHE"}
+NOT_SETTINGS = {"STREAMSTYLO_CONFIG", "STREAMSTYLO_CACHE", "STREAMSTYLO_TOKEN"}
 # Kubernetes gives every pod these variables for each Service, such as one called streamstylo or streamstylo-kafka.
 SERVICE_LINK = re.compile(
     r"\w+_(SERVICE_HOST=|SERVICE_PORT(_\w+)?=|PORT=(tcp|udp|sctp)://|PORT_\d+_(TCP|UDP|SCTP)(_PROTO|_PORT|_ADDR)?=)"
@@ -27,8 +27,7 @@ SERVICE_LINK = re.compile(
 
 def load_settings(path: Path | None = None, environ: Mapping[str, str] = os.environ, **options: Any) -> Settings:
     """Read the settings. An option of None counts as not given."""
-    if path is None and environ.get("STREAMSTYLO_CONFIG"):
-        path = Path(environ["STREAMSTYLO_CONFIG"])
+    path = settings_file(path, environ)
     values: dict[str, Any] = {}
     given = {key: value for key, value in options.items() if value is not None}
     for layer in (_read_file(path) if path else {}, *_read_environment(environ), given):
@@ -37,6 +36,10 @@ def load_settings(path: Path | None = None, environ: Mapping[str, str] = os.envi
         return msgspec.convert(values, Settings, strict=False)
     except msgspec.ValidationError as error:
         raise UserError(f"Wrong settings: {str(error).replace('$.', '')}") from None
+
+
+def settings_file(path: Path | None, environ: Mapping[str, str] = os.environ) -> Path | None:
+    return path or (Path(environ["STREAMSTYLO_CONFIG"]) if environ.get("STREAMSTYLO_CONFIG") else None)
 
 
 def _read_file(path: Path) -> dict[str, Any]:

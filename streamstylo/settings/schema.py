@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from streamstylo.settings.policy import AllowSettings, BlockSettings, ChannelSettings, DetectorSettings
+from streamstylo.settings.review import ReviewSettings, WebhookSettings
 from streamstylo.settings.section import Section
 from streamstylo.settings.service import KafkaSettings, OAuthSettings, RegistrySettings, TopicSettings
 from streamstylo.settings.source import InputSettings
@@ -31,6 +32,8 @@ class Settings(Section, frozen=True):
     oauth: OAuthSettings = OAuthSettings()
     registry: RegistrySettings = RegistrySettings()
     topics: TopicSettings = TopicSettings()
+    review: ReviewSettings = ReviewSettings()
+    webhooks: WebhookSettings = WebhookSettings()
     input: InputSettings = InputSettings()
     allow: AllowSettings = AllowSettings()
     block: BlockSettings = BlockSettings()

@@ -1,6 +1,6 @@
 from msgspec import Struct
 
-SECRETS = ("password", "client_secret")
+SECRETS = ("password", "client_secret", "secret", "slack", "discord", "json")  # a webhook's address is its key
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):

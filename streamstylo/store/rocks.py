@@ -32,6 +32,10 @@ class RocksStore:
         self._deferred_bytes = 0
         self._write_options = rocksdict.WriteOptions()
         self._write_options.disable_wal = not durable  # type: ignore[method-assign, assignment]
+        self._open()
+
+    def _open(self) -> None:
+        path = self.path
         with self._naming_errors("open"):
             # Opening for writing would start afresh without CURRENT, and delete the files that it found.
             if any(file.suffix in (".sst", ".log") or file.name.startswith("MANIFEST") for file in path.glob("*")):
@@ -98,6 +102,11 @@ class RocksStore:
         options.set_bottommost_level_compaction(rocksdict.BottommostLevelCompaction.force_optimized())
         with self._naming_errors("write"):
             self._db.compact_range(None, None, options)
+
+    def reopen(self) -> None:
+        """RocksDB's manifest names erased keys until it is written anew, at an opening."""
+        self.close()
+        self._open()
 
     def close(self) -> None:
         with self._naming_errors("write"):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from streamstylo.cli import terminal
 from streamstylo.cli.findings import print_alerts, print_verdicts
-from streamstylo.report.marks import split_at_marks
+from streamstylo.cli.marks import split_at_marks
 from streamstylo.results import Alert, Evidence, Finding, Reason, Verdict
 
 HOSTILE = "a\x1b[2J\x9b31m\x07\r\b\u202e[bold red]:smile:[/]"

@@ -80,7 +80,7 @@ def test_workers_reach_kafka_and_languagetool(services, worker_settings):
 
 def test_workers_scale_and_prometheus_reaches_each(services, worker_settings):
     worker = services["worker"]
-    [job] = read_yaml("prometheus/prometheus.yml")["scrape_configs"]
+    job, _ = read_yaml("prometheus/prometheus.yml")["scrape_configs"]
     [discovery] = job["dns_sd_configs"]
     assert (discovery["names"], discovery["port"]) == (["worker"], worker_settings.port)
     assert worker_settings.bind == "0.0.0.0"

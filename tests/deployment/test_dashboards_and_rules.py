@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from streamstylo.metrics.collection import Metrics
+from tests.reviewing import serving
 
 ROOT = Path(__file__).parents[2]
 RULES = [
@@ -42,8 +42,9 @@ def test_every_alert_is_tested_and_documented_and_says_what_to_do(rule):
     assert (ROOT / f"grafana/dashboards/{rule['annotations']['dashboard'].removeprefix('/d/')}.json").exists()
 
 
-def test_the_rules_and_the_docs_name_the_metrics_that_are_served():
-    served = set(re.findall(r"# TYPE streamstylo_(\w+)", Metrics().render().decode()))
+def test_the_rules_and_the_docs_name_the_metrics_that_are_served(tmp_path):
+    with serving(tmp_path) as client:
+        served = set(re.findall(r"# TYPE streamstylo_(\w+)", client.get("/metrics").text))
     queried = {name for rule in RULES for name in re.findall(r"(?<!:)\bstreamstylo_(\w+)", rule["expr"])}
     assert queried and queried <= served
     assert served <= set(re.findall(r"`(\w+)`", (ROOT / "docs/monitoring.md").read_text()))

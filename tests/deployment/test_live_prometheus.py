@@ -1,4 +1,4 @@
-"""A real Prometheus scrapes a real worker under traffic."""
+"""A real Prometheus scrapes a real worker and a review server under traffic."""
 
 import json
 import math
@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from benchmarks.review_rig import ReviewProcess
 from benchmarks.worker_rig import wait_for
 from streamstylo.demo import SAMPLE
 from streamstylo.servers.jvm import free_port
@@ -20,7 +21,7 @@ from streamstylo.servers.jvm import free_port
 pytestmark = pytest.mark.servers
 
 CONFIG = Path(__file__).parents[2] / "prometheus" / "prometheus.yml"
-VARIABLES = {"$job": "streamstylo", "$instance": ".+", "$__rate_interval": "1m", "$__range": "1h"}
+VARIABLES = {"$job": "streamstylo.*", "$instance": ".+", "$__rate_interval": "1m", "$__range": "1h"}
 POSTS = [json.loads(line) for line in SAMPLE.read_text(encoding="utf-8").splitlines()]
 
 
@@ -32,14 +33,21 @@ def deployment(deploy):
 
 
 @pytest.fixture
-def ask(deployment, tmp_path):
-    """Calls the API of a Prometheus with the shipped rules, which scrapes the worker every second."""
+def review(deployment, tmp_path):
+    with ReviewProcess(["--kafka"], deployment.environment(review_folder=tmp_path / "review")) as server:
+        yield server
+
+
+@pytest.fixture
+def ask(deployment, review, tmp_path):
+    """Calls the API of a Prometheus with the shipped rules, which scrapes both servers every second."""
     config = yaml.safe_load(CONFIG.read_text())
     config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
     config["rule_files"] = [str(CONFIG.with_name(name)) for name in config["rule_files"]]
-    [job] = config["scrape_configs"]
+    job, review_job = config["scrape_configs"]
     del job["dns_sd_configs"]
     job["static_configs"] = [{"targets": [deployment.workers[0].url.removeprefix("http://")]}]
+    review_job["static_configs"] = [{"targets": [review.url.removeprefix("http://")]}]
     (tmp_path / "prometheus.yml").write_text(yaml.safe_dump(config))
     address = f"127.0.0.1:{free_port()}"
 

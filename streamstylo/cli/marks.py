@@ -1,4 +1,4 @@
-"""Cuts an alert's excerpt where its reasons point, for a terminal or a page to highlight."""
+"""Cuts an alert's excerpt where its reasons point, for a terminal to highlight."""
 
 from itertools import pairwise
 

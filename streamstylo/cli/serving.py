@@ -1,0 +1,108 @@
+"""Wires the review server to a state folder or to Kafka."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from socket import socket
+from tempfile import TemporaryDirectory
+
+from filelock import FileLock, Timeout
+from msgspec.structs import replace
+from prometheus_client import CollectorRegistry, ProcessCollector
+
+from streamstylo.cache import cache_folder
+from streamstylo.cli.terminal import say
+from streamstylo.demo import SAMPLE
+from streamstylo.errors import UserError
+from streamstylo.events import Event, Post
+from streamstylo.results import DETECTORS
+from streamstylo.review.api import Review
+from streamstylo.review.client import TOKEN_FILE
+from streamstylo.review.database import Database
+from streamstylo.review.server import Job, ReviewServer
+from streamstylo.settings import Settings
+from streamstylo.settings.reloading import POLL_SECONDS, LiveSettings
+from streamstylo.settings.review import WebhookSettings
+from streamstylo.sources.decoder import Decoder
+
+WARM_UP = Post("", "A first post loads and compiles what every later one needs: https://example.org")
+
+
+@contextmanager
+def folder_server(
+    settings: LiveSettings, listener: socket, path: Path, events: Sequence[Event] = ()
+) -> Iterator[ReviewServer]:
+    from streamstylo.folder import StateFolder
+    from streamstylo.local import FolderBackend
+    from streamstylo.metrics.collection import Metrics
+
+    with StateFolder(path, settings.current) as folder:
+        engine = folder.engine
+        metrics = Metrics(engine.detector_names, engine.model)
+        backend = FolderBackend(folder, metrics.observe)
+        backend.apply(events)
+        backend.check(WARM_UP)
+
+        def keep_house() -> None:
+            settings.poll(backend.reconfigure)
+            metrics.settings_valid.set(settings.is_valid)
+            metrics.set_annotators(engine.models.annotators.health())
+            backend.keep_house()
+
+        review = Review(folder.cases, backend, settings, engine.detector_names)
+        yield ReviewServer(review, listener, path, metrics.registry, [(keep_house, POLL_SECONDS)])
+
+
+def serve_folder(settings: LiveSettings, listener: socket, path: Path, events: Sequence[Event] = ()) -> None:
+    with folder_server(settings, listener, path, events) as server:
+        _run(server, path)
+
+
+def serve_demo(settings: LiveSettings, listener: socket) -> None:
+    say("The posts are invented, written by a language model. The cases come from the real models.")
+    settings.current = replace(settings.current, webhooks=WebhookSettings())  # nobody is to be called for these
+    decoder = Decoder(Settings())
+    events = [event for line in SAMPLE.read_bytes().splitlines() for event in decoder.decode(line)]
+    with TemporaryDirectory(prefix="streamstylo-demo-") as folder:
+        serve_folder(settings, listener, Path(folder), events)
+
+
+def serve_kafka(settings: LiveSettings, listener: socket) -> None:
+    from streamstylo.service.backend import kafka_backend
+    from streamstylo.service.notices import reading_notices
+
+    current = settings.current
+    with (
+        _own_folder(Path(current.review.folder or cache_folder() / "review" / current.kafka.group)) as folder,
+        closing(Database(folder)) as database,
+        kafka_backend(current, database) as backend,
+        reading_notices(current, backend.layout["notices"], database) as notices,
+    ):
+        notices.catch_up()
+        registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        review = Review(database, backend, settings, list(dict.fromkeys([*DETECTORS, *current.detectors])))
+        jobs: list[Job] = [(notices.poll, 0), (settings.poll, POLL_SECONDS)]
+        _run(ReviewServer(review, listener, folder, registry, jobs), folder)
+
+
+def _run(server: ReviewServer, folder: Path) -> None:
+    if server.is_new_token:
+        say(f"The token is {server.token}\nIt is kept in {folder / TOKEN_FILE}, and is not printed again.")
+    say(f"Review the cases at {server.url}/" + f"#token={server.token}" * server.is_new_token)
+    gc.freeze()  # or each full collection would pause to walk all that the libraries made
+    server.run_until_signalled()
+
+
+@contextmanager
+def _own_folder(folder: Path) -> Iterator[Path]:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = FileLock(folder / "lock", timeout=0).acquire()
+    except Timeout:
+        raise UserError(f"Another server keeps its cases in {folder}. Set review.folder.") from None
+    except OSError as error:
+        raise UserError(f"Cannot keep the cases in {folder}: {error.strerror}. Set review.folder.") from None
+    with lock:
+        yield folder

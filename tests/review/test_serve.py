@@ -1,0 +1,125 @@
+"""The server as an operator runs it: its process, its folder, its settings, and the commands beside it."""
+
+import json
+import shutil
+import signal
+import socket
+
+import pytest
+from click.testing import CliRunner
+
+from benchmarks.review_rig import ReviewProcess
+from benchmarks.worker_rig import wait_for
+from streamstylo.cli import main
+from streamstylo.events import Feedback, Post
+from streamstylo.folder import StateFolder
+from streamstylo.review import recording
+from streamstylo.review.cases import queue
+from streamstylo.settings import Settings
+from tests.reviewing import OTHER_ADVERT, cases, post, serving, spam_verdict, wave
+from tests.samples import ADVERT, HONEST, NUISANCE, PLANTED
+
+
+def call(*arguments):
+    return CliRunner().invoke(main, map(str, arguments), catch_exceptions=False)
+
+
+def test_a_decision_survives_kill_9_and_a_backup_restores_all(tmp_path):
+    with ReviewProcess(["--state", tmp_path / "state", "--depth", "fast"]) as server:
+        client = server.client
+        client.post("/v1/events", json=[*wave(), post("lone", OTHER_ADVERT)])
+        client.post(f"/v1/cases/{cases(client)[1]['id']}/decision", json={"label": False}).raise_for_status()
+        before, token = cases(client, "all"), client.headers["Authorization"]
+        server.process.send_signal(signal.SIGKILL)
+    assert (
+        (tmp_path / "state/token").stat().st_mode & 0o077
+        == (tmp_path / "state/cases.sqlite").stat().st_mode & 0o077
+        == 0
+    )
+
+    backup = shutil.make_archive(tmp_path / "backup", "gztar", tmp_path / "state")
+    shutil.rmtree(tmp_path / "state")
+    shutil.unpack_archive(backup, tmp_path / "restored")
+    with serving(tmp_path / "restored") as client:
+        assert (cases(client, "all"), client.headers["Authorization"]) == (before, token)
+        assert [case["status"] for case in before] == ["open", "decided"]
+        assert spam_verdict(client, OTHER_ADVERT) == "pass"
+        assert client.get("/v1/accounts/bot0").json()["posts"][0]["text"] == ADVERT
+
+
+def test_a_crash_between_the_two_databases_loses_no_case(tmp_path, monkeypatch):
+    def crash(*_):
+        raise KeyboardInterrupt
+
+    with (
+        pytest.raises(KeyboardInterrupt),
+        StateFolder(tmp_path, Settings(depth="fast")) as folder,
+        monkeypatch.context() as patch,
+    ):
+        patch.setattr(recording, "record", crash)
+        folder.checkpoint(folder.engine.process([Post("zed", ADVERT, "p1"), Feedback("p1", "spam", True)]))
+    with StateFolder(tmp_path, Settings(depth="fast")) as folder:
+        assert [case.label for case in queue(folder.cases, "decided", "", 0, 9).cases] == [True]
+
+
+def test_the_demo_opens_on_the_sample_and_stops_cleanly():
+    with ReviewProcess(["--demo"]) as server:
+        client = server.client
+        assert {(account, case["detector"]) for case in cases(client) for account in case["accounts"]} >= {
+            *PLANTED.items()
+        }
+        server.process.terminate()
+        assert server.process.wait() == 0
+
+
+def test_a_wrong_call_names_the_cause(tmp_path):
+    assert "Choose one of" in call("serve").stderr
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = call("serve", "--state", tmp_path, "--port", taken.getsockname()[1])
+    assert result.exit_code == 2 and "already in use" in result.stderr
+
+
+def test_the_commands_give_the_servers_answers_with_it_and_without(tmp_path):
+    def answers():
+        explained = call("explain", HONEST[0], "--account", "bot1", "--state", tmp_path).stdout
+        assert call("account", "nobody", "--state", tmp_path).exit_code == 1
+        return json.loads(explained), json.loads(call("account", "bot1", "--state", tmp_path).stdout)
+
+    with serving(tmp_path, depth="auto") as client:
+        client.post("/v1/events", json=wave())
+        assert call("label", "bot1-0", "spam", "yes", "--state", tmp_path).exit_code == 0
+        assert json.loads(call("labels", "export", "--state", tmp_path).stdout)["text"] == ADVERT
+        check = client.post("/v1/check", json={"account": "bot1", "text": HONEST[0]}).json()
+        expected = check, client.get("/v1/accounts/bot1").json()
+        assert answers() == expected
+    assert answers() == expected
+    assert json.loads(call("explain", ADVERT).stdout)["detectors"]["spam"]["verdict"] == "flag"
+
+
+def test_settings_reload_and_a_bad_file_leaves_the_old_ones(tmp_path, caplog):
+    config, listed = tmp_path / "settings.toml", tmp_path / "blocked.txt"
+    config.write_text('[detectors.spam]\nmode = "off"')
+    with serving(tmp_path / "state", config) as client:
+        label = {
+            "type": "feedback",
+            "post_id": "n",
+            "account": "zed",
+            "detector": "spam",
+            "label": True,
+            "text": NUISANCE[0],
+        }
+        client.post("/v1/events", json=[label]).raise_for_status()
+        assert spam_verdict(client, ADVERT) == "abstain"
+
+        listed.write_text("quince")
+        config.write_text(f"[block]\npattern_files = [{json.dumps(str(listed))}]")
+        wait_for(lambda: spam_verdict(client, "my quince is ripe") == "flag")
+        assert spam_verdict(client, NUISANCE[0]) == "flag"  # the label of when it was off
+
+        listed.write_text("medlar\n(")
+        wait_for(lambda: "streamstylo_settings_valid 0.0" in client.get("/metrics").text)
+        assert spam_verdict(client, "my quince is ripe") == "flag" and "not RE2 syntax" in caplog.text
+
+        listed.write_text("medlar")
+        wait_for(lambda: spam_verdict(client, "my medlar is ripe") == "flag")
+        assert spam_verdict(client, "my quince is ripe") == "pass"
