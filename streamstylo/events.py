@@ -19,7 +19,7 @@ class Post(Struct, array_like=True, omit_defaults=True, gc=False):
     channel: str | None = None
     edited_at: float | None = None  # orders revisions that arrive out of order
     links: tuple[str, ...] = ()  # link targets that the text does not show
-    quoted: str = ""  # someone else's words, from outside the channel
+    quoted: str = ""  # words shown beside the text: a quotation from outside the channel, a card, a poll
     forwarded: bool = False  # the text is not the account's own writing: only spam is judged
     occurrence: int = 0  # in a file without ids, tells this post from others with the same content
     name: str = ""  # the account's display name
@@ -27,6 +27,9 @@ class Post(Struct, array_like=True, omit_defaults=True, gc=False):
     url: str = ""  # where a moderator can see the post
     channel_name: str = ""
     history: bool = False  # fills profiles and the platform's statistics, and raises no alert
+    # What the account and the post were called before, or are called in another of the platform's formats.
+    former_account: str | None = None
+    former_id: str | None = None
 
 
 class Judged(Struct, kw_only=True, omit_defaults=True, gc=False):

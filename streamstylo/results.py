@@ -115,6 +115,15 @@ class Implication(Struct, gc=False):
     campaign: str | None = None
 
 
+class Transfer(Struct, gc=False):
+    """Asks the partition of an account's former name for its history or, with a `history`, answers."""
+
+    account: str
+    former: str
+    posts: int  # that the account had when it asked
+    history: bytes | None = None
+
+
 class Rejection(Struct, gc=False):
     """An event that was not applied. The cause never quotes it."""
 
@@ -219,6 +228,7 @@ class Outcome(Struct):
     # For other workers: each detector's sightings, and implications of posts that this store does not hold.
     sightings: list[tuple[str, Raw]] = []
     implications: list[Implication] = []
+    transfers: list[Transfer] = []
     # By stage: clean, measure, judge, encoder, spacy, languagetool.
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
 

@@ -2,6 +2,7 @@
 
 from hashlib import blake2b
 from math import inf
+from typing import Literal
 from zlib import crc32
 
 import msgspec
@@ -87,6 +88,7 @@ class Account(Struct, array_like=True):
     memories: dict[str, msgspec.Raw] = {}  # each is decoded when first asked for
     checkpoints: dict[str, int] = {}  # the posts that its MEMORY row held when it was last made durable
     labelled: tuple[str, ...] = ()  # those with an UNDO row
+    renaming: Literal["", "asked", "done"] = ""  # for the history under a former name
 
     def row(self, table: bytes, part: int | str) -> bytes:
         return table + self.key + (part.to_bytes(5, signed=True) if isinstance(part, int) else part.encode())

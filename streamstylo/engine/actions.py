@@ -5,17 +5,18 @@ from math import inf
 
 from msgspec.structs import asdict, replace
 
-from streamstylo.detectors.base import Detector, read_posts
+from streamstylo.detectors.base import Detector, StoredPost, read_posts
 from streamstylo.engine.account import DECIDED, Account, account_key, post_key
 from streamstylo.engine.accounts import History
 from streamstylo.engine.alerts import probe_alert
 from streamstylo.engine.posts import PostProcessor
+from streamstylo.engine.renaming import receive_history, take_history
 from streamstylo.engine.shared import Overlay
 from streamstylo.engine.state import LANGUAGES
 from streamstylo.engine.workspace import Workspace, label_on
 from streamstylo.errors import BadRecord
 from streamstylo.events import NO_ACCOUNT, Arrival, Delete, Erase, Feedback, Post, Probe
-from streamstylo.results import Cell, Decided, Erased, Label, Outcome, Removed
+from streamstylo.results import Cell, Decided, Erased, Label, Outcome, Removed, Transfer
 
 AMBIGUOUS = "several accounts use this post id; name the account"
 SAME_MILLISECOND = 0.000_999  # Kafka's times cannot tell what came first within one, so an erasure takes it all
@@ -115,11 +116,25 @@ def erase_account(work: Workspace, event: Erase, arrival: Arrival | None) -> str
     work.outcome.notices.append(Erased(event.account))
     for name, detector in work.models.detectors.items():
         detector.forget(work.shared[name], event.account)
-    if later:
-        outcome, work.outcome = work.outcome, Outcome(alerts=work.outcome.alerts, notices=work.outcome.notices)
-        PostProcessor(work).take([s.post for s in later], [Arrival(s.sent or 0, s.now) for s in later])
-        work.outcome = outcome
+    _judge_again(work, later)
     return "erased" if held or labels else "unmatched"
+
+
+def take_transfer(work: Workspace, transfer: Transfer, arrival: Arrival | None) -> str:
+    if transfer.history:
+        _judge_again(work, receive_history(work, transfer))
+    elif history := take_history(work, transfer):
+        work.outcome.transfers.append(replace(transfer, history=history))
+    return "transfer"
+
+
+def _judge_again(work: Workspace, posts: list[StoredPost]) -> None:
+    """They have had their verdicts, so only alerts go out."""
+    if posts:
+        outcome = work.outcome
+        work.outcome = Outcome(alerts=outcome.alerts, notices=outcome.notices, transfers=outcome.transfers)
+        PostProcessor(work).take([s.post for s in posts], [Arrival(s.sent or 0, s.now) for s in posts])
+        work.outcome = outcome
 
 
 def take_probe(work: Workspace, event: Probe, arrival: Arrival | None) -> str:

@@ -15,7 +15,7 @@ from streamstylo.engine.step import step
 from streamstylo.engine.workspace import Workspace
 from streamstylo.errors import SURROUNDINGS, TooLarge, place_of_failure
 from streamstylo.events import Arrival, Event, Post
-from streamstylo.results import AccountRecord, Finding, Implication, Outcome, Rejection, Verdict
+from streamstylo.results import AccountRecord, Finding, Implication, Outcome, Rejection, Transfer, Verdict
 from streamstylo.settings import Settings
 from streamstylo.store.memory import MemoryStore
 from streamstylo.store.packing import unpacker
@@ -39,7 +39,7 @@ class Engine:
 
     def process(
         self,
-        events: Sequence[Event | Implication],
+        events: Sequence[Event | Implication | Transfer],
         arrivals: Sequence[Arrival] | None = None,
         store: Store | None = None,
         vet: Vet | None = None,
@@ -112,7 +112,7 @@ class Engine:
 
     def _apply(
         self,
-        events: Sequence[Event | Implication],
+        events: Sequence[Event | Implication | Transfer],
         arrivals: Sequence[Arrival | None],
         state: State,
         total: Outcome,
@@ -134,7 +134,7 @@ class Engine:
             state.commit(delta)
             total.extend(outcome)
 
-    def _failure(self, event: Event | Implication, error: Exception) -> Outcome:
+    def _failure(self, event: Event | Implication | Transfer, error: Exception) -> Outcome:
         cause = str(error) if isinstance(error, TooLarge) else f"the engine failed: {place_of_failure(error)}"
         rejection = Rejection(0, type(error).__name__, cause)
         outcome = Outcome(statuses=["rejected"], rejections=[rejection])

@@ -68,14 +68,19 @@ class IdIndex:
 
     def detach_all(self, account: Account) -> list[int]:
         """Keep the ids but not what they point to, and return the numbers that they had."""
-        rows = [self._rows.get(account.row(POST_KEYS, row), bytes) or b"" for row in range(*account.key_rows)]
         numbers = []
-        for key in _split(b"".join([*rows, account.post_keys])):
-            if (seen := self.find(key, account)) and seen.number != DETACHED:
+        for key, seen in self.entries(account):
+            if seen.number != DETACHED:
                 numbers.append(seen.number)
                 seen.number = DETACHED
                 self._save(key, seen)
         return numbers
+
+    def entries(self, account: Account) -> list[tuple[bytes, Seen]]:
+        """The keys of the account's posts and what the index has under them, oldest first."""
+        rows = [self._rows.get(account.row(POST_KEYS, row), bytes) or b"" for row in range(*account.key_rows)]
+        keys = _split(b"".join([*rows, account.post_keys]))
+        return [(key, seen) for key in keys if (seen := self.find(key, account))]
 
     def _save(self, key: bytes, seen: Seen) -> None:
         self._rows.put(SEEN + key + (b"" if self.first(key) is seen else seen.account or b""), seen)

@@ -65,7 +65,8 @@ class Policy:
         if reading.post.history:
             return "history"
         rules, channel = self._settings.detector(name), self._settings.channels.get(reading.post.channel or "")
-        is_allowed = detector.spares_allowed_accounts and account.name in self._settings.allow.accounts
+        allowed = self._settings.allow.accounts if detector.spares_allowed_accounts else ()
+        is_allowed = account.name in allowed or reading.post.former_account in allowed
         if is_allowed or (channel and name in channel.exempt):
             return "allowed"
         shadow, last, breaks = rules.mode == "shadow", account.cooldowns.get(name), 0

@@ -11,11 +11,12 @@ from streamstylo.detectors.annotators import ENCODER_BUDGET_PER_POST, MAX_ENCODE
 from streamstylo.detectors.base import Assessment, Detector, PostContext, StoredPost, read_posts
 from streamstylo.detectors.evidence import shown_text
 from streamstylo.engine import drift
-from streamstylo.engine.account import RECENT, Account, digest_of, key_of
+from streamstylo.engine.account import RECENT, Account, digest_of, key_of, post_key
 from streamstylo.engine.accounts import History
 from streamstylo.engine.alerts import explain
 from streamstylo.engine.ids import DETACHED, Seen
 from streamstylo.engine.raising import MIN_NOTED_SCORE, Flag, high_score, raise_alert
+from streamstylo.engine.renaming import claim_history
 from streamstylo.engine.state import DRIFT, LANGUAGES
 from streamstylo.engine.workspace import Workspace
 from streamstylo.events import Arrival, Post
@@ -97,6 +98,9 @@ class PostProcessor:
     ) -> tuple[bytes | None, Seen | None, str]:
         """The key that is still to be indexed or revised, what the index has under it, and the post's status."""
         seen = None if key is None else self._accounts.ids.find(key, account)
+        if seen is None and post.former_id and account.renaming == "done":
+            seen = self._accounts.ids.find(post_key(post.former_id), account)
+            key = post_key(post.former_id) if seen else key
         if key is None or seen is None:
             return key, None, "scored"
         status = seen.status_of(digest, post.edited_at)
@@ -112,6 +116,8 @@ class PostProcessor:
         """Give a post's reading what is known of the account, and store the post."""
         accounts, post, text = self._accounts, reading.post, reading.text
         account, digest = accounts.open(post.account), digest_of(post)
+        if post.former_account and not account.renaming:
+            account = claim_history(self._work, account, post.former_account, has_partitions=arrival is not None)
         key, seen, status = self._recognise(account, key_of(post), digest, post)
         number, reading.fresh = seen.number if seen else account.posts, seen is None
         reading.now = arrival.clock if arrival else None
@@ -214,7 +220,7 @@ def _runs_of_distinct_accounts(readings: list[PostContext]) -> Iterator[range]:
     """One detector after another can judge such a run, with its code and weights in the processor's cache."""
     start, accounts = 0, set[str]()
     for row, reading in enumerate(readings):
-        if reading.post.account in accounts:
+        if reading.post.account in accounts or reading.post.former_account in accounts:
             yield range(start, row)
             start, accounts = row, set()
         accounts.add(reading.post.account)

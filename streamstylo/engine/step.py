@@ -9,7 +9,7 @@ from streamstylo.engine.state import Delta, Models, State
 from streamstylo.engine.workspace import Workspace
 from streamstylo.errors import BadRecord
 from streamstylo.events import Arrival, Delete, Erase, Feedback, Post, Probe
-from streamstylo.results import Implication, Outcome, Rejection
+from streamstylo.results import Implication, Outcome, Rejection, Transfer
 
 
 def _implicate(work: Workspace, implication: Implication, arrival: Arrival | None) -> str:
@@ -23,6 +23,7 @@ HANDLERS: dict[type, Callable[[Workspace, Any, Arrival | None], str]] = {
     Erase: actions.erase_account,
     Probe: actions.take_probe,
     Implication: _implicate,
+    Transfer: actions.take_transfer,
 }
 
 

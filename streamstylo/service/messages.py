@@ -24,7 +24,7 @@ class Route(Struct, omit_defaults=True, gc=False):
     time: float
     origin: str | None = None
     sequence: int = 0
-    kind: Literal["event", "implications", "lookup"] = "event"  # what the record holds
+    kind: Literal["event", "implications", "transfer", "lookup"] = "event"  # what the record holds
     refusal: str | None = None  # why the event must be rejected
 
 

@@ -11,7 +11,7 @@ from streamstylo.engine.ids import has_post
 from streamstylo.errors import BadRecord, TooLarge
 from streamstylo.events import Arrival, Erase, Event, Feedback, Post, Probe
 from streamstylo.metrics.collection import Metrics
-from streamstylo.results import Implication
+from streamstylo.results import Implication, Transfer
 from streamstylo.service.dead_letters import dead_letter
 from streamstylo.service.faust_patches import Fetch
 from streamstylo.service.framing import Framing
@@ -34,13 +34,13 @@ TICK, MAX_TICKS = 1e-6, 990  # order the records of one millisecond
 class Work(Struct):
     """What one fetch asks of its partition. The first three lists run side by side."""
 
-    events: list[Event | Implication] = []
+    events: list[Event | Implication | Transfer] = []
     arrivals: list[Arrival] = []
     records: list[Any] = []
     receipts: list[tuple[int | None, Receipt]] = []  # each with the place of its event, if that is still to be applied
     lookups: list[tuple[str, list[str]]] = []  # a request, and post ids
 
-    def add(self, event: Event | Implication, arrival: Arrival, record: Any) -> None:
+    def add(self, event: Event | Implication | Transfer, arrival: Arrival, record: Any) -> None:
         self.events.append(event)
         self.arrivals.append(arrival)
         self.records.append(record)
@@ -113,6 +113,8 @@ class Router:
             elif route and route.kind == "implications":
                 for implication in msgspec.json.decode(record.value, type=list[Implication]):
                     work.add(implication, Arrival(route.time, route.time), record)
+            elif route and route.kind == "transfer":
+                work.add(msgspec.msgpack.decode(record.value, type=Transfer), Arrival(route.time, route.time), record)
             elif events := self._decoder.decode(self._framing.to_json(record.value, dict(record.headers))):
                 return events
             else:

@@ -12,7 +12,7 @@ from streamstylo.engine.engine import Engine
 from streamstylo.engine.labels import encode_label
 from streamstylo.engine.state import Delta
 from streamstylo.metrics.collection import Metrics
-from streamstylo.results import Alert, Outcome
+from streamstylo.results import Alert, Outcome, Transfer
 from streamstylo.service.checkpoints import Checkpoints
 from streamstylo.service.faust_patches import Fetch
 from streamstylo.service.messages import FORMAT, Headers, Owners, Route, with_route
@@ -128,6 +128,9 @@ class Worker:
             headers = with_route(Route(FORMAT, time.time(), kind="implications"))
             for number in set(range(routed.partitions)) - {partition.number}:
                 self._outbox.add_list((routed.name, number), None, outcome.implications, msgspec.json.encode, headers)
+        for transfer in outcome.transfers:
+            number = home(transfer.account if transfer.history else transfer.former, routed.partitions)
+            self._outbox.add(routed.name, number, *_transfer_record(transfer))
         self._sync.share(outcome, partition.outbox)
         self._metrics.observe(outcome)
         now = time.time()
@@ -139,6 +142,8 @@ class Worker:
             self._layout["alerts"].measure(*_alert_record(alert))
         for label in outcome.labels:
             self._layout["labels"].measure(*encode_label(label))
+        for transfer in outcome.transfers:
+            self._layout["routed"].measure(*_transfer_record(transfer))
         if delta.rows:
             self._layout["accounts"].measure(*max(delta.rows.items(), key=lambda row: len(row[0]) + len(row[1] or b"")))
 
@@ -162,6 +167,10 @@ class Worker:
             self._sync.share_snapshot(self._outbox)
             await self._outbox.deliver(self.producer)
         self._last_snapshot = time.monotonic()
+
+
+def _transfer_record(transfer: Transfer) -> tuple[None, bytes, Headers]:
+    return None, msgspec.msgpack.encode(transfer), with_route(Route(FORMAT, time.time(), kind="transfer"))
 
 
 def _alert_record(alert: Alert) -> tuple[bytes, bytes, Headers]:

@@ -50,6 +50,7 @@ class _PlainPost(msgspec.Struct, gc=False):
     attachments: None = None
     occurrence: None = None
     history: None = None
+    former_account: None = None
     post_id: None = None
 
 
@@ -118,6 +119,8 @@ class Contract:
         _describe(post, get("name"), get("url"), get("channel_name"))
         if attachments := get("attachments"):
             post.attachments = _count(attachments)
+        if (former := get("former_account")) and (former := as_name(former, "former_account")) != post.account:
+            post.former_account, post.former_id = former, as_name(get("former_id"), "former_id")
         if VERSION_KEY in fields and type(occurrence := get("occurrence")) is int and 0 < occurrence < 2**63:
             post.occurrence = occurrence
         post.history = VERSION_KEY in fields and get("history") is True

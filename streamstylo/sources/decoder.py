@@ -15,6 +15,7 @@ from streamstylo.sources.rules import Preset, Record
 from streamstylo.sources.values import as_object
 
 _LIST_START, _OBJECT_START = b"[{"
+_TABLE_PRESETS = [preset for preset in PRESETS.values() if preset.is_own_row]
 
 
 class Decoder:
@@ -52,8 +53,8 @@ class Decoder:
         if type(version := record.get(VERSION_KEY)) is int:
             if version != VERSION:
                 raise BadRecord(f"the event's format is version {version}; this release reads version {VERSION}")
-        elif self._is_mapped(record):
-            return self._mapped(record)
+        elif self._preset and self._is_mapped(record):
+            return self._mapped(self._preset, record)
         kind = _type_of(record)
         if kind in ACTIONS:
             if record.get("type", kind) != kind and _fitting_preset(record):  # such as ActivityPub's "Delete"
@@ -70,8 +71,11 @@ class Decoder:
 
     def decode_row(self, row: Record) -> list[Event]:
         """The events in one row of a table."""
-        if self._is_mapped(row):
-            return self._mapped(row)
+        if self._preset and self._is_mapped(row):
+            return self._mapped(self._preset, row)
+        for preset in () if self._preset else _TABLE_PRESETS:
+            if preset.is_own_row and preset.is_own_row(row):
+                return self._mapped(preset, row)
         return self._by_usual_names(row, empty_text="")  # Parquet has null where CSV has an empty cell
 
     def decode_fields(self, fields: Record) -> list[Event]:
@@ -104,13 +108,12 @@ class Decoder:
             return ("account" if kind == "erase" else "id") not in record
         return True
 
-    def _mapped(self, record: Record) -> list[Event]:
-        assert self._preset
+    def _mapped(self, preset: Preset, record: Record) -> list[Event]:
         events = []
-        for rule, inner in self._preset.unpack(record):
+        for rule, inner in preset.unpack(record):
             if rule is None:
                 raise self._mismatch(inner)
-            fields = self._preset.fields(rule, inner)
+            fields = preset.fields(rule, inner)
             if fields is None:
                 continue
             if rule.kind == "post" and fields["account"] is None:

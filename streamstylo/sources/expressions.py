@@ -1,6 +1,6 @@
 """JMESPath expressions, compiled to closures: the library's interpreter takes ten times as long on a plain path."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import jmespath
@@ -8,14 +8,21 @@ from jmespath import functions, visitor
 
 from streamstylo.errors import BadRecord
 from streamstylo.sources.jsontext import parse_json
+from streamstylo.sources.shown import strings_under, wordy
 
 Getter = Callable[[Any], Any]
+
+_NUMBERS = (int, float)
 
 
 class _Functions(functions.Functions):
     @functions.signature({"types": []}, {"types": ["string"]})
     def _func_strings_under(self, value: object, key: str) -> list[str]:
-        return list(_strings_under(value, key, wanted=False))
+        return strings_under(value, (key,))
+
+    @functions.signature({"types": []})
+    def _func_wordy(self, names: object) -> list[str]:
+        return wordy(names)
 
     @functions.signature({"types": []})
     def _func_from_json(self, value: object) -> Any:
@@ -34,18 +41,7 @@ def compile_expression(expression: str) -> Getter:
 
 def is_true(value: object) -> bool:
     """JMESPath's truth, in which 0 is true."""
-    return bool(value) or type(value) in (int, float)
-
-
-def _strings_under(value: object, key: str, *, wanted: bool) -> Iterator[str]:
-    if isinstance(value, dict):
-        for name, inner in value.items():
-            yield from _strings_under(inner, key, wanted=name == key)
-    elif isinstance(value, list):
-        for inner in value:
-            yield from _strings_under(inner, key, wanted=wanted)
-    elif wanted and isinstance(value, str):
-        yield value
+    return bool(value) or type(value) in _NUMBERS
 
 
 def _check_functions(node: Any) -> None:
@@ -63,6 +59,11 @@ def _check_functions(node: Any) -> None:
 
 def _compile(node: dict[str, Any]) -> Getter:
     constant = node.get("value")
+    if (path := _path_of(node)) and len(path) == 2:
+        outer, key = path
+        return lambda value: inner.get(key) if type(value) is dict and type(inner := value.get(outer)) is dict else None
+    if node["type"] == "comparator" and constant in ("eq", "ne") and _is_plain_literal(node["children"][1]):
+        return _comparison(*node["children"], equal=constant == "eq")
     match node["type"], [_compile(child) for child in node["children"] if isinstance(child, dict)]:
         case "field", _:
             return lambda value: value.get(constant) if type(value) is dict else None
@@ -71,19 +72,32 @@ def _compile(node: dict[str, Any]) -> Getter:
         case "subexpression" | "pipe" | "index_expression", steps:
             return _chain(steps)
         case "or_expression", [left, right]:
-            return lambda value: found if is_true(found := left(value)) else right(value)
+            return lambda value: found if (found := left(value)) or type(found) in _NUMBERS else right(value)
         case "and_expression", [left, right]:
-            return lambda value: right(value) if is_true(found := left(value)) else found
+            return lambda value: right(value) if (found := left(value)) or type(found) in _NUMBERS else found
         case "not_expression", [operand]:
             return lambda value: not is_true(operand(value))
         case "multi_select_list", parts:
             return lambda value: None if value is None else [part(value) for part in parts]
-        case "comparator", [left, _] if constant in ("eq", "ne") and _is_plain_literal(node["children"][1]):
-            wanted, equal = node["children"][1]["value"], constant == "eq"
-            return lambda value: (left(value) == wanted) is equal
+        case "index", _ if (place := node["value"]) >= 0:
+            return lambda value: value[place] if type(value) is list and place < len(value) else None
+        case "function_expression", [argument] if constant == "wordy":
+            return lambda value: wordy(argument(value))
         case "projection" | "filter_projection" | "flatten", [base, *_]:
             return lambda value: (items and _interpret(node, value)) if type(items := base(value)) is list else None
     return lambda value: _interpret(node, value)
+
+
+def _path_of(node: dict[str, Any]) -> list[str] | None:
+    is_path = node["type"] == "subexpression" and all(child["type"] == "field" for child in node["children"])
+    return [child["value"] for child in node["children"]] if is_path else None
+
+
+def _comparison(left: dict[str, Any], right: dict[str, Any], *, equal: bool) -> Getter:
+    get, key, wanted = _compile(left), left.get("value"), right["value"]
+    if left["type"] == "field":
+        return lambda value: ((value.get(key) if type(value) is dict else None) == wanted) is equal
+    return lambda value: (get(value) == wanted) is equal
 
 
 def _is_plain_literal(node: dict[str, Any]) -> bool:

@@ -1,9 +1,12 @@
 """Rules that map a platform's records to events. Presets and the operator's own field expressions are made of them."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 from urllib.parse import quote
+
+from msgspec import Struct
 
 from streamstylo.errors import BadRecord
 from streamstylo.sources.expressions import Getter, compile_expression, is_true
@@ -16,20 +19,44 @@ MAX_ENVELOPE_DEPTH = 60  # replies nest as envelopes; the limit keeps clear of P
 MAX_INNER_RECORDS = 20_000  # bounds the events, and so the time, that one record can bring
 INNER_SLICE = f":{MAX_INNER_RECORDS + 1}"  # enough of a list to see that it is too long
 FOLDER_KEY = "_folder"  # given to each record of an export: the name of the folder that its file lies in
+MAX_COMPARED_PARTS = 500  # with the text, which takes as long as the text is; no platform allows so many
+_QUOTE_MARKS = re.compile(r"^[ \t]*>[> \t]*", re.MULTILINE)
+_UNESCAPED_IN_URL = re.compile(r"[\w!$:@.~-]+", re.ASCII)
+
+
+class Parts(Struct):
+    """What a message shows beside the text that the account typed. The lists may nest, and only strings count."""
+
+    words: list[Any] = []
+    links: list[Any] = []
+    files: int = 0
+
+    def add(self, other: "Parts | None") -> None:
+        if other:
+            self.words += other.words
+            self.links += other.links
+            self.files += other.files
 
 
 class Rule:
-    """If `when` holds for a record, it is of this `kind`, and the other expressions give its fields.
+    """If `when` and `also` hold for a record, it is of this `kind`, and the other expressions give its fields.
 
     An envelope holds the records that `inner` finds, and each of them gets the envelope's other fields as defaults.
     A list as `id` is joined with colons, a list as `text` or `quoted` with line breaks, and one as `name` with spaces.
+    `shown` finds words that the account did not type as its message, and `parts` finds them with links and files.
     """
 
     def __init__(
-        self, kind: Literal["post", "delete", "erase", "skip", "envelope"], when: str | Getter, **fields: str | Getter
+        self,
+        kind: Literal["post", "delete", "erase", "skip", "envelope"],
+        when: str | Getter,
+        also: Getter | None = None,
+        /,
+        **fields: str | Getter,
     ) -> None:
         self.kind = kind
-        self.when = _getter(when)
+        first = _getter(when)
+        self.when = first if also is None else lambda record: is_true(first(record)) and also(record)
         self._fields = {name: _getter(how) for name, how in fields.items()}
 
     def read(self, record: Record) -> Record:
@@ -46,6 +73,7 @@ class Preset:
     list_keys: Mapping[str, str | None] = field(default_factory=dict)
     export_files: str | None = None  # a pattern for the files to read in an export's folder or ZIP archive
     keeps_empty: bool = False
+    is_own_row: Callable[[Record], bool] | None = None  # knows the platform's CSV, which is read without `--source` too
 
     def rule_for(self, record: Record) -> Rule | None:
         for rule in self.rules:
@@ -84,25 +112,44 @@ class Preset:
         if rule.kind == "skip":
             return None
         fields = rule.read(record)
-        if isinstance(fields.get("id"), list):
-            parts = [as_name(part, "id") for part in fields["id"]]
-            fields["id"] = ":".join(filter(None, parts)) if parts and parts[-1] else None
+        for key in ("id", "former_id"):
+            if isinstance(fields.get(key), list):
+                names = [as_name(part, "id") for part in fields[key]]
+                fields[key] = ":".join(filter(None, names)) if names and names[-1] else None
         if rule.kind != "post":
             return fields
-        text, quoted = _joined(fields.get("text"), "text"), _joined(fields.get("quoted"), "quoted")
-        links = [link for link in _flat(fields.get("links")) if isinstance(link, str)]
         if isinstance(fields.get("name"), list):
-            fields["name"] = " ".join(part for part in fields["name"] if isinstance(part, str))
-        if self.markup:
+            fields["name"] = " ".join(_strings(fields["name"]))
+        text, links, words = _joined(fields.get("text"), "text"), fields.get("links"), fields.get("shown")
+        if parts := fields.get("parts"):
+            words, links = [words, parts.words], [links, parts.links]
+            fields["attachments"] = max(parts.files, 0)
+        hidden: list[str] = []
+        if self.markup and text:
             text, hidden = self.markup(text)
-            quoted = quoted and self.markup(quoted)[0]
-            links = hidden + links
-        if links:
-            shown = set(text.split())
-            links = [link for link in dict.fromkeys(links) if link not in shown]
-        if not (text or quoted or links or fields.get("attachments") or self.keeps_empty):
+        shown = self._shown(_strings(words), text, hidden) if words else ""
+        if links or hidden:
+            visible = set(text.split())
+            links = [link for link in dict.fromkeys(hidden + _strings(links)) if link not in visible]
+        if shown and not text:
+            text, shown, fields["forwarded"] = shown, "", True
+        if not (text or links or fields.get("attachments") or self.keeps_empty):
             return None
-        return fields | {"text": text, "quoted": quoted, "links": links, "forwarded": bool(fields.get("forwarded"))}
+        fields["text"], fields["links"], fields["forwarded"] = text, links, bool(fields.get("forwarded"))
+        fields["quoted"] = shown or _joined(fields.get("quoted") or "", "quoted")
+        return fields
+
+    def _shown(self, parts: list[str], text: str, hidden: list[str]) -> str:
+        """The parts that say more than the text, as one text. Their links are added to `hidden`."""
+        kept: dict[str, None] = {}
+        for number, part in enumerate(dict.fromkeys(parts)):
+            if self.markup:
+                part, targets = self.markup(part)
+                hidden += targets
+            if number >= MAX_COMPARED_PARTS or part.strip() not in text:
+                kept[part.strip()] = None
+        shown = "\n".join(kept)
+        return _QUOTE_MARKS.sub("", shown) if ">" in shown else shown  # a quotation in a quotation would go unread
 
 
 def one_of(path: str, *values: str) -> str:
@@ -115,10 +162,13 @@ def address(template: str, *parts: str) -> Getter:
     getters = [compile_expression(part) for part in parts]
 
     def fill(record: Record) -> str | None:
-        values = [get(record) for get in getters]
-        if all(type(value) in (str, int) and value for value in values):
-            return template.format(*[quote(str(value), safe="!$:@") for value in values])
-        return None
+        values = []
+        for get in getters:
+            if not (value := get(record)) or type(value) not in (str, int):
+                return None
+            part = str(value)
+            values.append(part if _UNESCAPED_IN_URL.fullmatch(part) else quote(part, safe="!$:@"))
+        return template.format(*values)
 
     return fill
 
@@ -131,6 +181,10 @@ def _flat(value: Any) -> list[Any]:
     if isinstance(value, list):
         return [leaf for item in value for leaf in _flat(item)]
     return [] if value is None or value is False or value == "" else [value]
+
+
+def _strings(value: Any) -> list[str]:
+    return [leaf for leaf in _flat(value) if isinstance(leaf, str)]
 
 
 def _joined(value: Any, what: str) -> str:

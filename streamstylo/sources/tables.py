@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from streamstylo.errors import BadRecord
-from streamstylo.sources.columns import known_names, list_keys, tidy
+from streamstylo.sources.columns import known_names, list_keys, tidy, usual_value
 from streamstylo.sources.jsontext import NOT_UTF8, too_large
 from streamstylo.sources.times import from_spreadsheet
 
@@ -168,6 +168,7 @@ class _RowShaper:
         self._width = max(index for _, index in self._columns) + 1
         fields = [known_names([name]) for name in header]
         self._names = [index for index, known in enumerate(fields) if known & {"id", "account", "channel"}]
+        self._account: int | None = usual_value(dict(self._columns), "account")
         self._times = [index for index, known in enumerate(fields) if "ts" in known]
         self._day_numbers: dict[int, bool] = {}
         used = [tidy(name) for name, known in zip(header, fields, strict=True) if known & {"id", "account", "text"}]
@@ -212,7 +213,10 @@ class _RowShaper:
                 seconds = from_spreadsheet(cells[index])
                 self._day_numbers.setdefault(index, seconds is not None)
                 values[index] = seconds or cells[index]
-        return {name: values[index] for name, index in self._columns if index < len(cells)}
+        row = {name: values[index] for name, index in self._columns if index < len(cells)}
+        if (column := self._account) is not None and column < len(cells) and values[column] != cells[column]:
+            row["former_account"] = cells[column]  # a state may hold the account as it was written
+        return row
 
     def _is_header_again(self, cells: list[str]) -> bool:
         return [cell.strip().lstrip("\ufeff") for cell in cells] == self._header

@@ -13,6 +13,7 @@ from streamstylo.detectors.mismatch.detector import MismatchState
 from streamstylo.engine.account import MEMORY
 from streamstylo.engine.memories import Checkpoint
 from streamstylo.errors import UserError
+from streamstylo.service.partitioner import home
 from streamstylo.store.packing import unpacker
 from streamstylo.store.transaction import Transaction
 from tests.migrations.events import EVENTS, LABELS, TIMELINES
@@ -79,6 +80,13 @@ def test_a_group_goes_on_from_the_released_worker_with_nothing_lost_or_counted_t
     assert unpacker(MismatchState)(saved.memory).profiles["en"].posts >= 15
     spam = [alert["account"] for alert in rig.alerts() if alert["detector"] == "spam"]
     assert (spam.count("bot"), spam.count("copycat")) == (1, 1)  # the cool-down and the label both hold
+
+    name = next(name for name in "abcdefgh" if home(name, 2) != home("owner", 2))
+    rig.send([{"account": name, "former_account": "owner", "text": text} for text in INTRUDER[:2]])
+    wait_for(lambda: rig.posts_counted().get(name) == len(TIMELINES["owner"]) + 2)
+    rig.drain()
+    assert "owner" not in rig.accounts() and TIMELINES["owner"][20] in rig.texts_held(name)
+
     assert all(json.loads(line)["taken"] for line in rig.command("labels", "export").stdout.splitlines())
     assert rig.command("labels", "withdraw", "--all").stderr == "Withdrew 3 labels.\n"
 

@@ -10,6 +10,7 @@ from streamstylo.events import NO_ACCOUNT, Delete, Erase, Feedback, Post
 from streamstylo.folder import DATABASE, StateFolder
 from streamstylo.migrations import accounts
 from streamstylo.settings import Settings
+from streamstylo.sources.decoder import Decoder
 from streamstylo.store.rocks import RocksStore
 from tests.inspecting import account_of, labels_of, memory_of
 from tests.migrations.events import END, LABELS, LINK, POSTS, TIMELINES
@@ -95,3 +96,10 @@ def test_an_account_of_an_unknown_format_is_refused_by_name(path):
     store.close()
     with pytest.raises(UserError, match="Account state has format 9"), StateFolder(path, SETTINGS):
         pass
+
+
+def test_an_account_that_it_stored_under_reddits_id_keeps_its_history(engine):
+    comment = {"author": "ann", "author_fullname": "stolen", "subreddit": "s", "body": INTRUDER[-1]}
+    [verdict] = engine.process(Decoder(Settings(source="reddit")).decode_record(comment)).verdicts
+    assert (verdict.account, verdict.detectors["mismatch"].verdict) == ("ann", "flag")
+    assert account_of(engine, "ann").posts == len(TIMELINES["stolen"]) + 1

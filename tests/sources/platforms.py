@@ -46,7 +46,7 @@ def _bluesky(text):
         (v1(60, **commit("update", "3b", text="gone")), [Post(did, "gone", uri + "3b", T + 60, edited_at=T + 60)]),
         (
             v1(**commit("create", "3c", text="", embed=image)),
-            [Post(did, "a red bicycle", uri + "3c", T, attachments=1)],
+            [Post(did, "a red bicycle", uri + "3c", T, forwarded=True, attachments=1)],
         ),
         (v1(**commit("delete", "3b")), [Delete(uri + "3b", did)]),
         (v1(**commit("create", "3d", "app.bsky.feed.like", subject={"uri": uri + "3a"})), []),
@@ -54,7 +54,7 @@ def _bluesky(text):
         ({"did": did, "time_us": T * 10**6, "kind": "identity", "identity": {"did": did, "handle": "ann.example"}}, []),
         (
             v2("commit", **commit("create", "3e", text="card", embed=card)),
-            [Post(did, "card", uri + "3e", T, links=(HIDDEN,))],
+            [Post(did, "card", uri + "3e", T, links=(HIDDEN,), quoted="Prize")],
         ),
         (v2("commit", **commit("delete", "3e")), [Delete(uri + "3e", did)]),
         (v2("account", account={"active": False, "did": did, "status": "deactivated"}), []),
@@ -84,7 +84,7 @@ def _discord(text):
         return gateway(name, id=id, content=content, **base | more)
 
     def post(id, text, **more):
-        return [Post("20", text, id, T, channel="30", **more)]
+        return [Post("20", text, id, T, channel="30", name="ann", **more)]
 
     snapshot = {"message_snapshots": [{"message": {"type": 0, "content": "Join for tips"}}]}
     card = {"type": "rich", "title": "Gift", "description": "Open it", "url": HIDDEN}
@@ -99,11 +99,14 @@ def _discord(text):
         (message("4", "", **snapshot), post("4", "Join for tips", forwarded=True)),
         (message("5", "is this real?", **snapshot), post("5", "is this real?", quoted="Join for tips")),
         (message("6", "", webhook_id="20", embeds=[card]), post("6", "Gift\nOpen it", links=(HIDDEN,), forwarded=True)),
-        (message("7", "docs.example", embeds=[{"type": "link", "title": "Docs"}]), post("7", "docs.example")),
+        (
+            message("7", "docs.example", embeds=[{"type": "link", "title": "Docs"}]),
+            post("7", "docs.example", quoted="Docs"),
+        ),
         (message("8", "", type=7), []),
         (
             message("9", "", attachments=[{"id": "1", "filename": "cat.png"}]),
-            post("9", "", forwarded=True, attachments=1),
+            post("9", "", attachments=1),
         ),
         (gateway("MESSAGE_UPDATE", id="7", embeds=[]), []),
         (gateway("MESSAGE_REACTION_ADD", user_id="21", message_id="1"), []),
@@ -164,7 +167,7 @@ def _mastodon(text):
         ),
         (
             stream("update", status("4", "", media_attachments=[{"description": "a cat"}])),
-            [Post("20", "a cat", "4", T, attachments=1)],
+            [Post("20", "a cat", "4", T, forwarded=True, attachments=1)],
         ),
         (stream("update", status("5", "", reblog=status("9", "<p>Hello</p>"))), []),
         (stream("notification", {"id": "8", "type": "favourite"}), []),
@@ -253,8 +256,8 @@ def _reddit(text):
             **more,
         }
 
-    def post(id, text, account="t2_ann", **more):
-        return Post(account, text, id, T, channel="bikes", **more)
+    def post(id, text, **more):
+        return Post("ann", text, id, T, channel="bikes", **more)
 
     def listing(*children):
         return {"kind": "Listing", "data": {"after": None, "children": list(children)}}
@@ -265,7 +268,7 @@ def _reddit(text):
         (thing("a", body=text), [post("t1_a", text)]),
         (
             thing("b", body="&gt; old\n\nnew &amp;lt;", created_utc=str(T), edited=True, author_fullname=None),
-            [post("t1_b", "> old\n\nnew &lt;", "ann")],
+            [post("t1_b", "> old\n\nnew &lt;")],
         ),
         (
             thing("c", title="Gears", selftext="Which?", is_self=True, url="https://reddit.example/c", edited=T + 60.0),
@@ -274,14 +277,14 @@ def _reddit(text):
         (thing("d", title="Wow", selftext="", is_self=False, url=HIDDEN), [post("t3_d", "Wow", links=(HIDDEN,))]),
         (
             thing("e", title="Deal", selftext="", crosspost_parent="t3_z", crosspost_parent_list=parent),
-            [post("t3_e", "Deal", quoted="Deal\nCheap", forwarded=True)],
+            [post("t3_e", "Deal", quoted="Cheap", forwarded=True)],
         ),
         (thing("f", title="Title stays", selftext="[removed]", is_self=True), [post("t3_f", "Title stays")]),
         (thing("b", body="[removed]", author="[deleted]"), [Delete("t1_b")]),
         (thing("x", body="the account is gone", author="[deleted]", author_fullname=None), []),
         (
             thing("y", body="brief", _meta={"was_deleted_later": True}),
-            [post("t1_y", "brief"), Delete("t1_y", "t2_ann")],
+            [post("t1_y", "brief"), Delete("t1_y", "ann")],
         ),
         (
             listing(
@@ -371,7 +374,7 @@ def _telegram(text):
 
     link = [{"type": "text_link", "offset": 0, "length": 4, "url": HIDDEN}]
     buttons = {"inline_keyboard": [[{"text": "Go", "url": HIDDEN}, {"text": "No", "callback_data": "n"}]]}
-    rich = {"blocks": [{"type": "paragraph", "text": ["Claim", {"type": "url", "text": "here", "url": HIDDEN}]}]}
+    rich = {"blocks": [{"type": "paragraph", "text": ["Claim ", {"type": "url", "text": "here", "url": HIDDEN}]}]}
     return [
         (update(1, text=text), post(1, text)),
         (update(2, text="look", entities=link), post(2, "look", links=(HIDDEN,))),
@@ -382,7 +385,7 @@ def _telegram(text):
         ),
         (
             update(4, text="tips", forward_origin={"type": "hidden_user"}, reply_markup=buttons),
-            post(4, "tips", links=(HIDDEN,), forwarded=True),
+            post(4, "tips", links=(HIDDEN,), quoted="Go\nNo", forwarded=True),
         ),
         (update(5, "channel_post", text="news", sender_chat={"id": -100}), post(5, "news", "-100")),
         (
@@ -415,8 +418,9 @@ EXPORTS = ("discord", "mastodon", "matrix", "slack", "telegram")  # the others' 
 
 
 def without_places(events):
-    """The events without their links and channel names, which test_permalinks.py checks."""
-    return [replace(event, url="", channel_name="") if isinstance(event, Post) else event for event in events]
+    """The events without what test_permalinks.py and test_accounts.py check."""
+    blank = {"url": "", "channel_name": "", "former_account": None, "former_id": None}
+    return [replace(event, **blank) if isinstance(event, Post) else event for event in events]
 
 
 def live(source, text="see you at 8"):
@@ -452,8 +456,8 @@ def export(source, text="see you at 8"):
             "messageCount": 3,
         }
         return {"general.json": document}, [
-            Post("20", text, "1", T, channel="30"),
-            Post("20", "yes", "3", T, channel="30", edited_at=T + 60),
+            Post("20", text, "1", T, channel="30", name="ann"),
+            Post("20", "yes", "3", T, channel="30", name="ann", edited_at=T + 60),
         ]
     if source == "mastodon":
         actor = "https://social.example/users/ann"
@@ -534,11 +538,12 @@ def export(source, text="see you at 8"):
             "text": "",
         },
     ]
+    chat = "-1000000000100"
     events = [
-        Post("user20", text, "100:1", T, channel="100", name="Ann"),
-        Post("user20", "look here", "100:2", T, channel="100", name="Ann", edited_at=T + 60, links=(HIDDEN,)),
-        Post("user20", "tips", "100:3", T, channel="100", name="Ann", forwarded=True),
-        Post("user20", "", "100:4", T, channel="100", name="Ann", attachments=1),
+        Post("20", text, f"{chat}:1", T, channel=chat, name="Ann"),
+        Post("20", "look here", f"{chat}:2", T, channel=chat, name="Ann", edited_at=T + 60, links=(HIDDEN,)),
+        Post("20", "tips", f"{chat}:3", T, channel=chat, name="Ann", forwarded=True),
+        Post("20", "", f"{chat}:4", T, channel=chat, name="Ann", attachments=1),
     ]
     return {"result.json": {"name": "Bikes", "type": "public_supergroup", "id": 100, "messages": messages}}, events
 

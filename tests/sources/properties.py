@@ -27,12 +27,13 @@ def check_events(events):
                 assert datetime.fromtimestamp(time, UTC).year >= 1970
 
 
-def outcome(decode, message):
+def outcome(decode, message, *, again=True):
     """The events, or None for a clean refusal. Any other exception is a fault."""
     try:
         events = decode(message)
     except BadRecord as error:
         assert len(str(error).encode()) < 3000
         return None
-    check_events(events)
+    if again:
+        check_events(events)
     return events

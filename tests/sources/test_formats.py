@@ -173,7 +173,8 @@ def test_a_wrong_encoding_refuses_the_file_whole(read):
 
 def test_a_whole_number_with_a_point_is_the_same_id(read):
     table = "type,id,account,text,post_id,detector,label\n,2.0,7.0,2.0,,,\nfeedback,,7,,2.00,spam,1\n,2.5,1.10,hi,,,\n"
-    assert read(table).events == [Post("7", "2.0", "2"), Feedback("2", "spam", True, "7"), Post("1.10", "hi", "2.5")]
+    first = Post("7", "2.0", "2", former_account="7.0")
+    assert read(table).events == [first, Feedback("2", "spam", True, "7"), Post("1.10", "hi", "2.5")]
     assert read(parquet({"id": [2.0], "user": [7], "text": [None]}), "a.parquet").events == [Post("7", "", "2")]
 
 

@@ -3,13 +3,16 @@
 import re
 from urllib.parse import unquote
 
-from streamstylo.sources.rules import Preset, Rule, one_of
+from streamstylo.sources.rules import Parts, Preset, Record, Rule, one_of
+from streamstylo.sources.shown import keys, objects, strings_under
 
 _TAG = re.compile(r"<[^<>]*>")
 _ANCHOR = re.compile(r'<a href="([^"<>]*)"[^<>]*>((?:[^<>]|</?span>){1,200})</a>')
 _QUOTE_FALLBACK = re.compile(
     r'<(p|span) class="quote-inline">(?:<br ?/?>|\s){0,4}R[ET]: <a (?:(?!<a ).){0,1000}?</a></\1>'
 )
+_WORDS = keys("description title author_name image_description")
+_NOT_SHOWN = keys("meta emojis authors")
 
 
 def _mention(anchor: re.Match[str]) -> str:
@@ -20,7 +23,31 @@ def _mention(anchor: re.Match[str]) -> str:
 
 
 def _plain(text: str) -> tuple[str, list[str]]:
-    return _ANCHOR.sub(_mention, _QUOTE_FALLBACK.sub("", text)), []
+    return _ANCHOR.sub(_mention, _QUOTE_FALLBACK.sub("", text)) if "<a " in text else text, []
+
+
+def _parts(status: Record) -> Parts | None:
+    media, poll, card, quote = map(status.get, ("media_attachments", "poll", "card", "quote"))
+    if not (media or poll or card or quote):
+        return None
+    words = strings_under([media, poll, card], _WORDS, _NOT_SHOWN)
+    parts = Parts(words, strings_under(card, ("url",), _NOT_SHOWN), len(objects(media)))
+    if type(quote) is dict and type(quoted := quote.get("quoted_status")) is dict:
+        parts.words += [quoted.get("spoiler_text"), quoted.get("content"), (_parts(quoted) or Parts()).words]
+    return parts
+
+
+def _note_parts(activity: Record) -> Parts:
+    note = activity["object"]
+    words = strings_under([*map(note.get, ("attachment", "oneOf", "anyOf"))], ("name", "summary"))
+    links = strings_under(note.get("attachment"), ("href",))
+    return Parts(words, links, len(objects(note.get("attachment"))) - len(links))
+
+
+def _actor(status: Record) -> object:
+    """The account as its outbox names it. Servers before 4.2 show that only in a status's address."""
+    actor, found, _ = str(status.get("uri")).rpartition("/statuses/")
+    return status["account"].get("uri") or (found and actor)
 
 
 PRESET = Preset(
@@ -35,14 +62,15 @@ PRESET = Preset(
             "account.id && content != `null`",
             id="id",
             account="account.id",
-            text="[spoiler_text, content || media_attachments[].description, poll.options[].title]",
+            text="[spoiler_text, content]",
             ts="created_at",
             lang="language",
             edited_at="edited_at",
-            quoted="quote.quoted_status.content",
+            parts=_parts,
             name="account.display_name",
-            attachments="media_attachments",
             url="url || uri",
+            former_account=_actor,
+            former_id="uri",
         ),
         Rule("envelope", "orderedItems != `null`", inner="orderedItems"),
         Rule("delete", "actor && type == 'Delete'", id="object.id || object", account="actor"),
@@ -51,7 +79,8 @@ PRESET = Preset(
             f"actor && {one_of('type', 'Create', 'Update')} && object.attributedTo",
             id="object.id",
             account="object.attributedTo",
-            text="object.[summary, content || attachment[].name, oneOf[].name, anyOf[].name]",
+            text="object.[name, summary, content]",
+            parts=_note_parts,
             ts="object.published",
             lang="object.contentMap && keys(object.contentMap)[0]",
             edited_at="object.updated",

@@ -3,13 +3,24 @@
 import re
 
 from streamstylo.sources.markup import unescape_brackets
-from streamstylo.sources.rules import FOLDER_KEY, Preset, Record, Rule, one_of
+from streamstylo.sources.rules import FOLDER_KEY, Parts, Preset, Record, Rule, one_of
+from streamstylo.sources.shown import keys, objects, strings_under, wordy
 
 _TAG = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _STAMP = re.compile(r"\d+\.\d+")
 _EVENT_NAME = re.compile(r"[a-z_]+")
 _CHANNEL = f"{FOLDER_KEY} || channel"
-_WRITTEN = ("bot_message", "me_message", "thread_broadcast", "file_share", "message_changed")
+_WRITTEN = ("me_message", "thread_broadcast", "reply_broadcast", "file_share", "message_changed")
+# Their text is Slack's or a bot's, around words that someone chose.
+_RELAYED = (
+    *("bot_message", "slackbot_response", "reminder_add", "file_comment", "file_mention", "assistant_app_thread"),
+    *(f"{place}_{what}" for place in ("channel", "group") for what in ("name", "purpose", "topic")),
+)
+_PLACES = ("blocks", "attachments", "files", "file")
+_WORDS = keys("text pretext title footer author_name author_subname alt_text provider_name")
+_LINKS = keys("url title_url title_link author_link")
+_FILE_WORDS = keys("preview plain_text alt_txt comment")
+_NOT_SHOWN = keys("slack_file message_blocks confirm files")
 
 
 def _is_message(record: Record) -> bool:
@@ -29,7 +40,7 @@ def _url(message: Record) -> str | None:
 
 
 def _plain(text: str) -> tuple[str, list[str]]:
-    links = []
+    links: list[str] = []
 
     def rewrite(tag: re.Match[str]) -> str:
         target, label = tag.groups()
@@ -43,6 +54,45 @@ def _plain(text: str) -> tuple[str, list[str]]:
         return label or target
 
     return unescape_brackets(_TAG.sub(rewrite, text)), links
+
+
+def _parts(message: Record) -> Parts | None:
+    if not any(map(message.get, _PLACES)):
+        return None
+    blocks, files = message.get("blocks"), objects(message.get("files")) or objects([message.get("file")])
+    typed = {unescape_brackets(tag[1]) for tag in _TAG.finditer(str(message.get("text")))}
+    links = [link for link in strings_under(blocks, _LINKS, _NOT_SHOWN) if link not in typed]
+    parts = Parts(strings_under(blocks, _WORDS, _NOT_SHOWN), links, len(files) + _pictures(blocks))
+    for file in files:
+        parts.words += strings_under(file, _FILE_WORDS), wordy([file.get("title"), file.get("name")])
+        parts.links.append(file.get("external_url"))
+    for card in objects(message.get("attachments")):
+        words = strings_under(card, _WORDS, _NOT_SHOWN) + strings_under(card.get("fields"), ("value",))
+        parts.words.append(words or card.get("fallback"))
+        if not card.get("is_share") and str(card.get("original_url") or card.get("from_url")) not in typed:
+            parts.add(Parts([], strings_under(card, _LINKS, _NOT_SHOWN), len(strings_under(card, ("image_url",)))))
+    return parts
+
+
+def _pictures(blocks: object) -> int:
+    return sum(block.get("type") in ("image", "video", "file") for block in objects(blocks))
+
+
+def _message(kinds: tuple[str | None, ...], forwarded: str) -> Rule:
+    return Rule(
+        "post",
+        lambda record: record.get("subtype") in kinds and _is_message(record),
+        id=f"[{_CHANNEL}, original_ts || original.ts || ts]",
+        account="user || bot_id || comment.user || username",
+        text="text",
+        ts="ts",
+        channel=_CHANNEL,
+        edited_at="edited.ts || subtype == 'message_changed' && ts",
+        parts=_parts,
+        name="user_profile.display_name || user_profile.real_name || username",
+        url=_url,
+        forwarded=forwarded,
+    )
 
 
 PRESET = Preset(
@@ -59,23 +109,9 @@ PRESET = Preset(
             id=f"[{_CHANNEL}, deleted_ts || original_ts || original.ts || ts]",
             account="previous_message.user",
         ),
-        Rule("skip", f"type == 'message' && ts && subtype && !{one_of('subtype', *_WRITTEN)}"),
-        Rule(
-            "post",
-            _is_message,
-            id=f"[{_CHANNEL}, original_ts || original.ts || ts]",
-            account="user || bot_id",
-            text="text",
-            ts="ts",
-            channel=_CHANNEL,
-            edited_at="edited.ts || subtype == 'message_changed' && ts",
-            links="blocks[?type == 'actions'].elements[].url",
-            quoted="attachments[?is_share].text",
-            name="user_profile.display_name || user_profile.real_name || username",
-            attachments="files",
-            url=_url,
-            forwarded="bot_id",
-        ),
+        _message((None, "", *_WRITTEN), forwarded="bot_id"),
+        _message(_RELAYED, forwarded="subtype"),
+        Rule("skip", f"type == 'message' && ts && subtype && !{one_of('subtype', *_WRITTEN, *_RELAYED)}"),
         Rule("skip", "envelope_id"),
         Rule("skip", one_of("type", "url_verification", "app_rate_limited", "hello", "disconnect")),
         Rule("envelope", "messages != `null`", inner="messages"),
