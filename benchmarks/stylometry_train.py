@@ -1,6 +1,6 @@
-"""Builds the shipped verification model from the train files, or cross-validates the whole build.
+"""Builds the shipped verification model from the train files, and cross-validates its calibration.
 
-python benchmarks/stylometry_train.py CORPORA [--cross-validate]
+python benchmarks/stylometry_train.py CORPORA
 """
 
 import argparse
@@ -9,6 +9,8 @@ import json
 import random
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from math import exp, log
 from pathlib import Path
 
 import numpy as np
@@ -27,16 +29,26 @@ from streamstylo.stylometry.verification import (
     Verifier,
     VerifierManifest,
     case_of,
+    length_weights,
+    lengths_of,
     parts_of,
+    probability,
+    weighted_logit,
 )
 from streamstylo.stylometry.views import Views
+from streamstylo.text.document import WORD
 
 OTHER_SOURCES = {"attribution/c50": "en", "accounts/r_mail": "en", "accounts/slack": "en", "accounts/twitter_es": "es"}
 ACCOUNTS_A_SOURCE = 40
 IMPOSTORS_A_SOURCE = 450
 # Each problem is also solved without the impostors of its own source, as users' texts often will be.
 FOREIGN_WEIGHT = 0.3
+# Foreign impostors make all texts look alike, so those problems count less still where the threshold is placed.
+FOREIGN_THRESHOLD_WEIGHT = 0.1
 PENALTY_C = 0.03
+EXCERPTS, MAX_EXCERPT_WORDS = 4, 600  # of each problem, as the corpora have few short texts
+UNSEEN_SOURCES, UNSEEN_ACCOUNTS = ("blogs", "reddit2006", "gitter"), 60  # only measured
+LENGTH_BANDS = (MIN_WORDS, SHORT_WORDS, 100, 250, 600, 10**9)
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,20 @@ class Example:
     same: bool
     source: str
     published: bool = False
+
+
+@dataclass(frozen=True)
+class Row:
+    """The signals of an example, or of excerpts from it."""
+
+    signals: dict
+    same: bool
+    source: str
+    case: str
+    lengths: tuple
+    whole: bool  # as published
+    author: int = -1
+    foreign: bool = False
 
 
 def read(path):
@@ -104,7 +130,8 @@ def texts_of(example):
     return [*example.problem.known, example.problem.unknown]
 
 
-def train(examples):
+def measure(examples):
+    """A verifier without calibrations, and the rows to fit them on. No text is compared with its author's impostors."""
     authors = link_authors(examples)
     number = {text: index for index, text in enumerate(authors)}
     origin = {text: (example.problem.lang, example.source) for example in examples for text in texts_of(example)}
@@ -119,67 +146,125 @@ def train(examples):
         sources[lang] = np.array([origin[text][1] for text in texts])
     verifier = Verifier(VerifierManifest(FORMAT, list(impostors), {}), impostors=impostors)
 
-    rows, rng = defaultdict(list), random.Random(0)
+    rows, rng = [], random.Random(0)
     for example in examples:
-        whole, lang = parts_of(example.problem)[0], example.problem.lang
+        lang, author = example.problem.lang, number[authors[example.problem.known[0]]]
         others = ~np.isin(impostors[lang].authors, [number[authors[text]] for text in texts_of(example)])
         foreign = others & ~np.isin(sources[lang], [origin[text][1] for text in texts_of(example)])
-        for problem in [whole, replace(whole, known=whole.known[:1])][: len(whole.known)]:
-            own = verifier.text_signals(problem)
-            rows["no impostors"].append((own, example.same, 1.0))
-            for allowed, weight in ((others, 1.0), (foreign, FOREIGN_WEIGHT)):
+        for row, problem in variants(verifier, example, rng):
+            for allowed in (others, foreign):
                 if allowed.sum() >= 20:
-                    signals = own | verifier.impostor_signals(problem, allowed)
-                    rows[case_of(problem)].append((signals, example.same, weight))
-        short = shortened(whole, rng)
-        signals = verifier.text_signals(short) | verifier.impostor_signals(short, others)
-        rows["short texts"].append((signals, example.same, 1.0))
-    verifier.manifest.calibrations = {case: calibrate(found) for case, found in rows.items()}
-    return verifier
+                    signals = row.signals | verifier.impostor_signals(problem, allowed)
+                    rows.append(replace(row, signals=signals, author=author, foreign=allowed is foreign))
+    return verifier, rows
 
 
-def shortened(problem, rng):
-    """One side or both cut to a few sentences, which the corpora do not have."""
-    sides = [problem.known[0], problem.unknown]
-    for side in rng.choice([[0], [1], [0, 1]]):
-        sides[side] = " ".join(sides[side].split()[: rng.randint(MIN_WORDS, SHORT_WORDS)])
-    return Problem(sides[:1], sides[1], problem.lang)
+def measure_unseen(verifier, corpora):
+    """Rows from kinds of text that neither the impostors nor the calibration know."""
+    rng = random.Random(0)
+    for source in UNSEEN_SOURCES:
+        posts = defaultdict(list)
+        for row in read(corpora / "accounts" / f"{source}.train.jsonl.gz"):
+            if row["text"].strip() and row["lang"] == "en":
+                posts[row["account"]].append(prepare(row["text"], "a post", 0))
+        authors = [join_short(texts, 500) for texts in posts.values()]
+        authors = [texts[:: len(texts) // 4 or 1][:4] for texts in authors if len(texts) > 2]
+        for example in pair_up(authors[:UNSEEN_ACCOUNTS], source, "en", rng):
+            for row, problem in variants(verifier, example, rng):
+                yield replace(row, signals=row.signals | verifier.impostor_signals(problem))
+
+
+def variants(verifier, example, rng):
+    """The problem whole, with one known text, and with one side or both cut short. The rows lack impostors' signals."""
+    whole = parts_of(example.problem)[0]
+    problems = [whole, replace(whole, known=whole.known[:1])][: len(whole.known)]
+    for _ in range(EXCERPTS):
+        known, cut = (
+            whole.known if rng.random() < 0.6 else whole.known[:1],
+            rng.choice("uuubbk"),
+        )  # unknown, both, known
+        if cut != "u":
+            known = join_short([excerpt(text, rng) for text in known], SHORT_WORDS)
+        problems.append(Problem(known, whole.unknown if cut == "k" else excerpt(whole.unknown, rng), whole.lang))
+    for problem in problems:
+        about = example.same, example.source, case_of(problem), lengths_of(problem)
+        yield Row(verifier.text_signals(problem), *about, example.published and problem is whole), problem
+
+
+def excerpt(text, rng):
+    words = round(exp(rng.uniform(log(MIN_WORDS), log(MAX_EXCERPT_WORDS))))
+    starts = [match.start() for match in WORD.finditer(text)]
+    if len(starts) <= words:
+        return text
+    first = rng.randrange(len(starts) - words)
+    return text[starts[first] : starts[first + words]]
+
+
+def without_impostors(rows):
+    def own(signals):
+        return {name: value for name, value in signals.items() if name.endswith((".passages", ".length"))}
+
+    return [replace(row, signals=own(row.signals), case="no impostors") for row in rows if not row.foreign]
 
 
 def calibrate(rows):
-    signals, labels, weights = zip(*rows, strict=True)
-    names = list(min(signals, key=len))
-    values = np.array([[row[name] for name in names] for row in signals])
+    by_case = defaultdict(list)
+    for row in rows + without_impostors(rows):
+        by_case[row.case].append(row)
+    return {
+        case: [regress(found, shares) for shares in np.array([length_weights(*row.lengths) for row in found]).T]
+        for case, found in by_case.items()
+    }
+
+
+def regress(rows, shares):
+    """A logistic regression, moved so that it errs as often on one author as on two."""
+    rows, shares = [row for row, share in zip(rows, shares, strict=True) if share], shares[shares > 0]
+    names = list(rows[0].signals)
+    values = np.array([[row.signals[name] for name in names] for row in rows])
+    same, foreign = np.array([(row.same, row.foreign) for row in rows]).T
     low, high = np.percentile(values, [0.5, 99.5], axis=0)
     values = values.clip(low, high)
-    mean, spread = values.mean(axis=0), values.std(axis=0)
-    fitted = LogisticRegression(C=PENALTY_C, class_weight="balanced").fit((values - mean) / spread, labels, weights)
-    slopes = fitted.coef_[0] / spread
-    terms = np.array([slopes, low, high]).T.round(5).tolist()
-    bias = round(float(fitted.intercept_[0] - slopes @ mean), 5)
-    return SignalWeights(bias, {name: Term(*term) for name, term in zip(names, terms, strict=True)})
+    spread = values.std(axis=0) + 1e-9
+    fitted = LogisticRegression(C=PENALTY_C, class_weight="balanced")
+    fitted.fit((values - values.mean(axis=0)) / spread, same, shares * np.where(foreign, FOREIGN_WEIGHT, 1))
+    slopes, weights = fitted.coef_[0] / spread, shares * np.where(foreign, FOREIGN_THRESHOLD_WEIGHT, 1)
+    weights /= np.where(same, weights[same].sum(), weights[~same].sum())
+    bias = -np.quantile(values @ slopes, 0.5, weights=weights, method="inverted_cdf")
+    terms = np.array([slopes, low, high]).T.round(4).tolist()
+    return SignalWeights(round(float(bias), 4), {name: Term(*term) for name, term in zip(names, terms, strict=True)})
 
 
-def cross_validate(examples, folds=5):
-    """No held-out text, and no other text of its author's group, is an impostor or part of a training problem."""
-    authors = link_authors(examples)
-    number = {text: index for index, text in enumerate(authors)}
-    groups = [{number[authors[text]] for text in texts_of(example)} for example in examples]
-    known_author = [number[authors[example.problem.known[0]]] for example in examples]
-    scores, bare = np.zeros((2, len(examples)))
-    for rest, held in GroupKFold(folds, shuffle=True, random_state=0).split(examples, groups=known_author):
-        taken = set().union(*(groups[index] for index in held))
-        verifier = train([examples[index] for index in rest if not groups[index] & taken])
-        for index in held:
-            scores[index] = verifier.verify(examples[index].problem).score
-            bare[index] = verifier.verify(replace(examples[index].problem, lang="und")).score
-    same = np.array([example.same for example in examples])
-    source = np.array([example.source + ("" if example.published else " (paired here)") for example in examples])
-    pan14 = np.char.startswith(source, "pan14")
-    for name in sorted(set(source)):
-        print_scores(name, same[source == name], scores[source == name])
-    print_scores("pan14, all", same[pan14], scores[pan14])
-    print_scores("pan14, without impostors", same[pan14], bare[pan14])
+def scored(calibrations, rows):
+    logits = (weighted_logit(calibrations[row.case], row.signals, length_weights(*row.lengths)) for row in rows)
+    return list(zip(rows, map(probability, logits), strict=True))
+
+
+def report(rows, unseen, folds=5):
+    """Each row is scored by a calibration that has seen no problem about its known author."""
+    held, bare = [], []
+    for rest, fold in GroupKFold(folds, shuffle=True, random_state=0).split(rows, groups=[row.author for row in rows]):
+        calibrations, fold_rows = calibrate([rows[n] for n in rest]), [rows[n] for n in fold if not rows[n].foreign]
+        held += scored(calibrations, fold_rows)
+        bare += scored(calibrations, without_impostors(fold_rows))
+
+    def columns(pairs):
+        return np.array([row.same for row, _ in pairs]), np.array([score for _, score in pairs])
+
+    for source in sorted({row.source for row in rows if row.whole}):
+        print_scores(source, *columns([pair for pair in held if pair[0].whole and pair[0].source == source]))
+    for name, pairs in (("pan14, all", held), ("pan14, without impostors", bare)):
+        print_scores(name, *columns([pair for pair in pairs if pair[0].whole and pair[0].source.startswith("pan14")]))
+    for name, pairs in (("train", held), ("unseen", scored(calibrate(rows), unseen)), ("no impostors", bare)):
+        for low, high in pairwise(LENGTH_BANDS):
+            same, scores = columns([pair for pair in pairs if low <= min(pair[0].lengths) < high])
+            wrong = (scores > 0.5) != same
+            print(
+                f"{name}, from {low} words: n={len(same)} AUC {roc_auc_score(same, scores):.2f}  wrong on one author "
+                f"{wrong[same].mean():.2f}, on two {wrong[~same].mean():.2f}  "
+                f"sure and wrong {np.mean(wrong & (abs(scores - 0.5) > 0.4)):.3f}"
+            )
+    same, scores = columns(held)
     for low in np.arange(0, 1, 0.2):
         chosen = (scores >= low) & (scores < low + 0.2)
         print(f"scores {low:.1f} to {low + 0.2:.1f}: {chosen.sum()} problems, {same[chosen].mean():.2f} same author")
@@ -196,9 +281,8 @@ def print_scores(name, same, scores, threshold=0.5):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
-    parser.add_argument("--cross-validate", action="store_true")
-    arguments = parser.parse_args()
-    if arguments.cross_validate:
-        cross_validate(load_examples(arguments.corpora))
-    else:
-        train(load_examples(arguments.corpora)).save(SHIPPED)
+    corpora = parser.parse_args().corpora
+    verifier, rows = measure(load_examples(corpora))
+    verifier.manifest.calibrations = calibrate(rows)
+    verifier.save(SHIPPED)
+    report(rows, list(measure_unseen(verifier, corpora)))

@@ -20,15 +20,6 @@ SHOWN_RULES = 12
 SHOWN_TEXTS = 20
 SHOWN_CHARACTERS = 20_000
 FEW_WORDS = 300
-# The lowest score of each wording.
-WORDINGS = (
-    (0.85, "Very likely the same author"),
-    (0.6, "Probably the same author"),
-    (0.5, "Unclear, leaning to the same author"),
-    (0.4, "Unclear, leaning to a different author"),
-    (0.15, "Probably a different author"),
-    (0.0, "Very likely a different author"),
-)
 
 
 def render_verification(
@@ -36,13 +27,9 @@ def render_verification(
 ) -> str:
     agree, differ = contrasts(known, unknown)
     words = sum(len(doc.words) for doc in known), len(unknown.words)
-    if method == "kern":
-        headline = "Similar enough to count as the same author" if answer.same else "Too unlike to count as one author"
-    else:
-        headline = next(wording for lowest, wording in WORDINGS if answer.score > lowest or not lowest)
     environment = Environment(autoescape=True, undefined=StrictUndefined)
     return environment.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8")).render(
-        headline=headline,
+        headline=answer.answer,
         answer=answer,
         kern=method == "kern",
         threshold=RATIO if method == "kern" else 0.5,

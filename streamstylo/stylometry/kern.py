@@ -17,7 +17,7 @@ from scipy.special import kolmogorov
 from streamstylo.features.catalog import extract, value_of
 from streamstylo.features.counting import Features
 from streamstylo.features.layout import sizes
-from streamstylo.stylometry.verification import Answer
+from streamstylo.stylometry.verification import TOO_SHORT, Answer, is_too_short
 from streamstylo.text.document import Document
 
 RATIO = 0.35  # the poster's threshold on the share of true meta-features
@@ -47,7 +47,9 @@ def verify(known: Sequence[Document], unknown: Document) -> Answer:
             p = same_errors_p(*(Counter(error.rule for error in errors) for errors in (doc.errors, unknown.errors)))
             votes += [p >= SAME_P, p >= ABOUT_SAME_P]
     ratio = sum(votes) / len(votes)
-    return Answer(round(ratio, 4), ratio > RATIO)
+    wording = "Similar enough to count as the same author" if ratio > RATIO else "Too unlike to count as one author"
+    is_short = is_too_short([doc.text for doc in known], unknown.text)
+    return Answer(round(ratio, 4), ratio > RATIO, TOO_SHORT if is_short else wording)
 
 
 def compare_features(known: Sequence[Document], unknown: Document) -> dict[str, MetaFeatures]:

@@ -14,7 +14,7 @@ from streamstylo.text.document import WORD
 from streamstylo.text.language import SAMPLE_CHARS, UNKNOWN, identify
 
 MIN_WORDS = 20  # about a sentence; with less, two passages of a text cannot be compared
-SHORT_WORDS = 50  # shorter texts are joined where they can be, and otherwise have a calibration of their own
+SHORT_WORDS = 50  # shorter texts are joined where they can be, and otherwise leave the answer unclear
 MAX_CHARACTERS = 5_000_000  # more than a long novel, so a larger file is most likely a mistake
 _CODES = {name.lower(): code for name, code in pycld2.LANGUAGES} | {code: code for _, code in pycld2.LANGUAGES}
 _CODES |= {code: code for code in ("he", "jv", "nb")}

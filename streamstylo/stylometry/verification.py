@@ -1,5 +1,6 @@
 """The default verification method: impostors and passages, weighed into one probability."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from math import ceil, exp, log, tanh
 from pathlib import Path
@@ -17,18 +18,32 @@ from streamstylo.stylometry.views import Views
 from streamstylo.text.document import TOKEN
 from streamstylo.versioned import read_versioned
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "verification.json"
 SHIPPED = Path(__file__).parents[1] / "models" / "stylometry"
 # Nothing in the training problems supports more certainty than this.
 MAX_LOGIT = 4.6
 PART_TOKENS = 2000  # longer texts are cut, to stay near the lengths that the calibration was fitted on
 MAX_PARTS = 10  # of each side, which bounds the time that a book takes
+# Every signal means something else in a shorter text. So there is a calibration for each pair of these lengths, in
+# words, and a problem takes the weighted mean of the nearest ones.
+KNOWN_LENGTHS, UNKNOWN_LENGTHS = (60, 1500), (25, 80, 250, 800)
+TOO_SHORT = "Unclear: too little text to tell"
+# The lowest score of each wording.
+WORDINGS = (
+    (0.85, "Very likely the same author"),
+    (0.6, "Probably the same author"),
+    (0.5, "Unclear, leaning to the same author"),
+    (0.4, "Unclear, leaning to a different author"),
+    (0.15, "Probably a different author"),
+    (0.0, "Very likely a different author"),
+)
 
 
 class Answer(NamedTuple):
     score: float
     same: bool
+    answer: str  # in words
 
 
 class Term(msgspec.Struct, array_like=True):
@@ -52,14 +67,14 @@ class SignalWeights(msgspec.Struct):
 class VerifierManifest(msgspec.Struct):
     format: int
     languages: list[str]
-    calibrations: dict[str, SignalWeights]
+    calibrations: dict[str, list[SignalWeights]]  # by case, in the order of `length_weights`
 
 
 class Verifier:
     """Each problem is answered on its own, so its score does not depend on what else is asked.
 
     >>> Verifier.load().verify(Problem.of(known_texts, unknown_text))  # doctest: +SKIP
-    Answer(score=0.91, same=True)
+    Answer(score=0.91, same=True, answer='Very likely the same author')
     """
 
     def __init__(
@@ -84,16 +99,17 @@ class Verifier:
 
     def verify(self, problem: Problem) -> Answer:
         if problem.unknown in problem.known:
-            return Answer(1.0, True)
-        logit = fmean(map(self._logit, parts_of(problem)))
-        score = round(1 / (1 + exp(-MAX_LOGIT * tanh(logit / MAX_LOGIT))), 4)
-        return Answer(score, score > 0.5)
+            return Answer(1.0, True, WORDINGS[0][1])
+        score = probability(fmean(map(self._logit, parts_of(problem))))
+        wording = next(wording for lowest, wording in WORDINGS if score > lowest)
+        return Answer(score, score > 0.5, TOO_SHORT if is_too_short(problem.known, problem.unknown) else wording)
 
     def _logit(self, problem: Problem) -> float:
         signals = self.text_signals(problem)
-        if problem.lang not in self.manifest.languages:
-            return self.manifest.calibrations["no impostors"].logit(signals)
-        return self.manifest.calibrations[case_of(problem)].logit(signals | self.impostor_signals(problem))
+        if has_impostors := problem.lang in self.manifest.languages:
+            signals |= self.impostor_signals(problem)
+        calibrations = self.manifest.calibrations[case_of(problem) if has_impostors else "no impostors"]
+        return weighted_logit(calibrations, signals, length_weights(*lengths_of(problem)))
 
     def text_signals(self, problem: Problem) -> dict[str, float]:
         known, unknown = [self._views(text) for text in problem.known], self._views(problem.unknown)
@@ -119,10 +135,33 @@ class Verifier:
 
 
 def case_of(problem: Problem) -> str:
-    # Very short texts all lack the same words, which would pass for agreement.
-    if min(count_words(text, SHORT_WORDS) for text in ("\n".join(problem.known), problem.unknown)) < SHORT_WORDS:
-        return "short texts"
     return "one known text" if len(problem.known) == 1 else "several known texts"
+
+
+def is_too_short(known: Sequence[str], unknown: str) -> bool:
+    return min(count_words(text, SHORT_WORDS) for text in ("\n".join(known), unknown)) < SHORT_WORDS
+
+
+def lengths_of(problem: Problem) -> tuple[int, int]:
+    """The words of each side, as far as they matter to the calibration."""
+    return count_words("\n".join(problem.known), KNOWN_LENGTHS[-1]), count_words(problem.unknown, UNKNOWN_LENGTHS[-1])
+
+
+def length_weights(known_words: int, unknown_words: int) -> list[float]:
+    """Each calibration's share: linear interpolation in the logarithm of both lengths."""
+    known, unknown = (
+        [np.interp(log(max(1, words)), np.log(lengths), row) for row in np.eye(len(lengths))]
+        for words, lengths in ((known_words, KNOWN_LENGTHS), (unknown_words, UNKNOWN_LENGTHS))
+    )
+    return [float(first * second) for first in known for second in unknown]
+
+
+def weighted_logit(calibrations: list[SignalWeights], signals: dict[str, float], weights: list[float]) -> float:
+    return sum(weight * each.logit(signals) for each, weight in zip(calibrations, weights, strict=True) if weight)
+
+
+def probability(logit: float) -> float:
+    return round(1 / (1 + exp(-MAX_LOGIT * tanh(logit / MAX_LOGIT))), 4)
 
 
 def parts_of(problem: Problem) -> list[Problem]:

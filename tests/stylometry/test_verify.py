@@ -51,7 +51,21 @@ def test_books_and_heaps_of_posts_are_compared_in_calibrated_sizes(known):
 
 def test_shortness_is_not_taken_for_agreement():
     formal, casual = (" ".join(text.split()[:24]) for text in (SAME, OTHER))
-    assert not verifier.verify(Problem.of([formal], casual)).same
+    assert verifier.verify(Problem.of([formal], casual)).score < 0.6
+
+
+@pytest.mark.parametrize("words", [65, 120, 250])
+def test_a_short_text_by_the_known_author_is_not_taken_for_another_s(words):
+    for style, is_same in (("formal", True), ("casual", False)):
+        assert verifier.verify(Problem.of(KNOWN, " ".join(write(style, 9).split()[:words]))).same == is_same
+
+
+@pytest.mark.parametrize("method", ["impostors", "kern"])
+def test_too_little_text_is_unclear_in_the_answer_and_on_the_page(run, save, tmp_path, method):
+    save("u.txt", " ".join(SAME.split()[:40]))
+    [record] = run(f"{ASK} --method {method} --report r.html").records
+    assert record["answer"].startswith("Unclear")
+    assert f"<h1>{record['answer']}</h1>" in (tmp_path / "r.html").read_text()
 
 
 def test_one_problem_scores_as_it_does_in_any_file(run, save, tmp_path):
@@ -63,7 +77,7 @@ def test_one_problem_scores_as_it_does_in_any_file(run, save, tmp_path):
     save("p.jsonl", problems)
     first, second = run("verify --problems p.jsonl").records
     assert (first["id"], first["same"]) == (7, False)
-    assert second == {"id": "b", "score": alone["score"], "same": True}
+    assert second == {"id": "b", "score": alone["score"], "same": True, "answer": "Very likely the same author"}
     with (tmp_path / "p.csv").open("w", newline="") as file:
         csv.writer(file, delimiter=";").writerows([["ID", "Known", "Unknown"], ["b", json.dumps(KNOWN), SAME]])
     assert run("verify --problems p.csv").records == [second]
@@ -136,8 +150,8 @@ def test_a_missing_or_newer_model_is_named(tmp_path):
     shutil.copy(SHIPPED / "verification.json", tmp_path)
     with pytest.raises(UserError, match="model for 'en' is missing"):
         Verifier.load(tmp_path).verify(Problem.of(KNOWN, SAME))
-    (tmp_path / "verification.json").write_text('{"format": 2}')
-    with pytest.raises(UserError, match="format 2"):
+    (tmp_path / "verification.json").write_text('{"format": 3}')
+    with pytest.raises(UserError, match="format 3"):
         Verifier.load(tmp_path)
 
 
@@ -174,7 +188,7 @@ def test_kerns_ratio_counts_features_and_errors():
 
     known = [docs(text, "A") for text in KNOWN]
     votes = [vote for meta in kern.compare_features(known, docs(SAME, "A")).values() for vote in meta]
-    assert kern.verify(known, docs(SAME, "A")) == (round((sum(votes) + 6) / (len(votes) + 6), 4), True)
+    assert kern.verify(known, docs(SAME, "A"))[:2] == (round((sum(votes) + 6) / (len(votes) + 6), 4), True)
     assert kern.verify(known, docs(SAME, "B")).score == round(sum(votes) / (len(votes) + 6), 4)
     assert not kern.verify(known, docs(OTHER, "B")).same
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from streamstylo.cli.documents.job import Job, print_records
-from streamstylo.cli.terminal import progress, say
+from streamstylo.cli.terminal import on_terminal, progress, say
 from streamstylo.errors import UserError
 from streamstylo.stylometry.load import files_in, is_one_text, name_of, read_problems, read_text
 from streamstylo.stylometry.texts import SHORT_WORDS, Problem
-from streamstylo.stylometry.verification import Answer, Verifier, case_of
+from streamstylo.stylometry.verification import Answer, Verifier, is_too_short
 from streamstylo.text.document import Document
 
 
@@ -31,6 +31,8 @@ class _Solver:
         return known, unknown
 
     def solve(self, problem: Problem) -> Answer:
+        if is_too_short(problem.known, problem.unknown):
+            self._job.say_once(f"With under {SHORT_WORDS} words on a side, the answer is unclear whatever the score.")
         if self._method == "kern":
             from streamstylo.stylometry import kern
 
@@ -41,12 +43,15 @@ class _Solver:
                 f"The language {which}, so the texts are compared only with each other, which is much less reliable. "
                 f"There are impostors for {', '.join(self.verifier.manifest.languages)}."
             )
-        if case_of(problem) == "short texts":
-            self._job.say_once(f"With under {SHORT_WORDS} words on a side, an answer is little better than a guess.")
         return self.verifier.verify(problem)
 
     def _annotate(self, text: str, lang: str) -> Document:
         return self._job.annotate([text], lang, grammar=True, parse=self._parse)[0]
+
+
+def _fields(answer: Answer) -> dict[str, Any]:
+    """A person gets the answer in words alone, as a yes beside "unclear" would be read as a yes."""
+    return {"score": answer.score, "answer": answer.answer} if on_terminal() else answer._asdict()
 
 
 def verify_one(
@@ -64,7 +69,7 @@ def verify_one(
     name = name_of(unknown)
     solver = _Solver(job, method, parse)
     answer = solver.solve(problem)
-    print_records([{"id": name, **answer._asdict()}])
+    print_records([{"id": name, **_fields(answer)}])
     if report:
         from streamstylo.report.verification import render_verification
 
@@ -87,7 +92,7 @@ def verify_many(job: Job, path: Path, method: str, *, parse: bool) -> None:
     def answers() -> Iterator[dict[str, Any]]:
         with progress("Verifying", len(problems)) as advance:
             for problem_id, problem in problems:
-                yield {"id": problem_id, **solver.solve(problem)._asdict()}
+                yield {"id": problem_id, **_fields(solver.solve(problem))}
                 advance()
 
     print_records(answers())
