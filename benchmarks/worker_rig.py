@@ -11,11 +11,11 @@ import time
 import urllib.error
 import urllib.request
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 
 import psutil
 from kafka import KafkaProducer
@@ -47,13 +47,8 @@ def wait_for(condition: Callable[[], Any], seconds: float = PATIENCE_SECONDS) ->
 
 
 class WorkerProcess:
-    """`streamstylo run`. `prelude` is Python that runs first in the process, to plant a fault."""
-
-    def __init__(self, environment: dict[str, str], log_file: Path, prelude: str = "") -> None:
-        self._log_file = log_file
-        program = f"{prelude}\nfrom streamstylo.cli import main\nmain(['run'])"
-        with log_file.open("wb") as log:
-            self.process = subprocess.Popen([sys.executable, "-c", program], env=environment, stdout=log, stderr=log)
+    def __init__(self, process: subprocess.Popen[bytes], log_file: Path) -> None:
+        self.process, self._log_file = process, log_file
 
     @property
     def log(self) -> str:
@@ -114,6 +109,8 @@ class WorkerProcess:
 
 class Deployment:
     """A consumer group and topics under a new name. `settings` are STREAMSTYLO_* variables, in lower case."""
+
+    program: Sequence[str] = (sys.executable, "-m", "streamstylo")
 
     def __init__(self, broker: str, folder: Path, **settings: object) -> None:
         self._folder, self._stack = folder, ExitStack()
@@ -176,13 +173,20 @@ class Deployment:
             worker.process.send_signal(signal.SIGCONT)
 
     def start(self, prelude: str = "", **settings: object) -> WorkerProcess:
-        log = self._folder / f"{self.settings.kafka.group}-{len(self.workers)}.log"
-        self.workers.append(WorkerProcess(self.environment(**settings), log, prelude))
+        """`streamstylo run`. `prelude` is Python that runs first in the process, to plant a fault."""
+        log_file = self._folder / f"{self.settings.kafka.group}-{len(self.workers)}.log"
+        program = f"{prelude}\nfrom streamstylo.cli import main\nmain(['run'])"
+        with log_file.open("wb") as log:
+            self.workers.append(WorkerProcess(self.run_python(program, self.environment(**settings), log), log_file))
         return self.workers[-1]
+
+    @staticmethod
+    def run_python(program: str, environment: dict[str, str], log: IO[bytes]) -> subprocess.Popen[bytes]:
+        return subprocess.Popen([sys.executable, "-c", program], env=environment, stdout=log, stderr=log)
 
     def command(self, *arguments: object, stdin: str | None = None, **settings: object) -> Any:
         return subprocess.run(
-            [sys.executable, "-m", "streamstylo", *map(str, arguments)],
+            [*self.program, *map(str, arguments)],
             env=self.environment(**settings),
             input=stdin,
             capture_output=True,

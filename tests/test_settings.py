@@ -44,6 +44,17 @@ def test_letter_case_and_numbers_as_ids_do_not_matter(load):
     )
 
 
+@pytest.mark.parametrize("service", ["", "KAFKA_", "REVIEW_PAGE_"])
+def test_the_variables_that_kubernetes_sets_for_a_service_are_no_settings(load, service):
+    links = {
+        **dict.fromkeys(("SERVICE_HOST", "PORT_6066_TCP_ADDR"), "10.0.0.1"),
+        **dict.fromkeys(("SERVICE_PORT", "SERVICE_PORT_METRICS", "PORT_6066_TCP_PORT"), "6066"),
+        **dict.fromkeys(("PORT", "PORT_6066_TCP"), "tcp://10.0.0.1:6066"),
+        "PORT_6066_TCP_PROTO": "tcp",
+    }
+    assert load("port = 7", **{service + name: value for name, value in links.items()}) == load("port = 7")
+
+
 @pytest.mark.parametrize(
     ("text", "environ", "message"),
     [
@@ -56,6 +67,7 @@ def test_letter_case_and_numbers_as_ids_do_not_matter(load):
         ("kafka = 1", {"KAFKA_GROUP": "g"}, "kafka"),
         ("", {"BROKR": "x"}, "STREAMSTYLO_BROKR.*Did you mean STREAMSTYLO_BROKER"),
         ("", {"PORT": "many"}, "port"),
+        ("", {"KAFKA_PORT": "9092", "SERVICE_HOST": "10.0.0.1"}, "STREAMSTYLO_KAFKA_PORT"),
         ("", {"CHANNELS": "market"}, "STREAMSTYLO_CHANNELS must be a JSON object"),
     ],
 )

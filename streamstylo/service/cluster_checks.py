@@ -13,6 +13,7 @@ from streamstylo.sources.contract import MAX_LINK_CHARS, MAX_LINKS
 
 JSON_BYTES_A_CHARACTER = 6  # at worst, as in \u0001
 CLEANING = ("retention.ms", "segment.ms", "max.compaction.lag.ms")  # the settings that bound how long text stays
+HOLDING_EVENTS = ("routed", "waiting", "accounts", "labels")
 INTERNAL_REPLICAS = ("offsets.topic.replication.factor", "transaction.state.log.replication.factor")
 
 
@@ -102,11 +103,11 @@ def _retention_advice(layout: Layout) -> Iterator[str]:
 
 
 def _size_advice(layout: Layout, settings: Settings) -> Iterator[str]:
-    event_bytes = JSON_BYTES_A_CHARACTER * (settings.input.max_text_chars + MAX_LINKS * MAX_LINK_CHARS)
-    record_bytes = settings.input.max_record_bytes
+    record_bytes, chars = settings.input.max_record_bytes, settings.input.max_text_chars + MAX_LINKS * MAX_LINK_CHARS
+    event_bytes = min(record_bytes, JSON_BYTES_A_CHARACTER * chars)
     for roles, wanted, outcome in (
-        (("posts", "feedback"), min(event_bytes, record_bytes), "`send` and `label` refuse a longer event"),
-        (("routed", "waiting", "labels"), min(event_bytes, record_bytes), "an event that needs more is a dead letter"),
+        (("posts", "feedback"), event_bytes, "`send` and `label` refuse a longer event"),
+        (HOLDING_EVENTS, event_bytes, "an event that needs more is a dead letter"),
         (("dead_letters",), record_bytes, "a longer dead letter is cut, and points to its original"),
     ):
         if small := [layout[role] for role in roles if role in layout and layout[role].max_bytes < wanted]:

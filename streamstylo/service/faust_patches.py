@@ -1,15 +1,19 @@
-"""Two changes to Faust's consumer.
+"""Three changes to Faust's consumer.
 
 It passes on each fetch from a partition as one message, since Faust spends more on handing a message to an agent, or
 to table recovery, than the engine spends on a post.
 
-And it drops nothing around a rebalance. As recovery ends, Faust resumes the input partitions and only then empties
+It drops nothing around a rebalance. As recovery ends, Faust resumes the input partitions and only then empties
 the agents' queues, so whatever was fetched in between is lost. A fetch that began before a rebalance can also return
 records from after it, which Faust throws away without going back for them.
+
+And it reads a header whose name is not UTF-8. Kafka stores one, but aiokafka raises on it, at every start.
 """
 
 import asyncio
+import codecs
 import logging
+from contextvars import ContextVar
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -22,6 +26,12 @@ FAUST_LOG = logging.getLogger("faust.subclass")
 
 QUEUED_BATCHES = 4  # enough to keep the agent busy, and few to throw away at a rebalance
 FETCH_WAIT_MS = 100  # Faust's 1,500 would hold up a partition that filled while a fetch for others was open
+
+# aiokafka's compiled reader has no option for this, but asks the registry of codecs what "strict" means.
+_in_fetch = ContextVar("in_fetch", default=False)
+codecs.register_error(
+    "strict", lambda error: (codecs.replace_errors if _in_fetch.get() else codecs.strict_errors)(error)
+)
 
 
 class Fetch(Struct):
@@ -50,7 +60,11 @@ class BatchThread(driver.AIOKafkaConsumerThread):
         return consumer
 
     async def _fetch_records(self, consumer: Any, active_partitions: Any, *limits: Any, **options: Any) -> Any:
-        fetched = await super()._fetch_records(consumer, active_partitions, *limits, **options)
+        outside = _in_fetch.set(True)
+        try:
+            fetched = await super()._fetch_records(consumer, active_partitions, *limits, **options)
+        finally:
+            _in_fetch.reset(outside)
         assignment = consumer._subscription.subscription.assignment
         if assignment is not self._assignment:
             self._assignment = assignment

@@ -54,7 +54,7 @@ def chatter(first):
 @pytest.mark.servers
 def test_a_group_goes_on_from_the_released_worker_with_nothing_lost_or_counted_twice(release, deploy):
     rig, released = deploy(topics_partitions=2), f"import sys; sys.path.insert(0, {str(release)!r})\n"
-    old = rig.start(released).wait_ready()
+    old = rig.start(released, fresh=True).wait_ready()
     assert "replies" not in old.log and "sightings" in old.log  # the topics that it knows
     rig.send(EVENTS[:-1])
     rig.send(chatter(0), key=None)
@@ -63,7 +63,7 @@ def test_a_group_goes_on_from_the_released_worker_with_nothing_lost_or_counted_t
 
     rig.send(chatter(250))
     rig.send([*chatter(500), {"type": "delete", "id": "owner-21"}], key=None)
-    assert rig.start(released + DIES_WHILE_STORING).process.wait(180) == 9
+    assert rig.start(released + DIES_WHILE_STORING, fresh=True).process.wait(180) == 9
 
     new = rig.start().wait_ready()
     rig.send([*chatter(750), *EVENTS[:50]])
@@ -91,7 +91,7 @@ def test_a_group_goes_on_from_the_released_worker_with_nothing_lost_or_counted_t
     assert rig.command("labels", "withdraw", "--all").stderr == "Withdrew 3 labels.\n"
 
     assert new.stop() == 0
-    downgraded = rig.start(released)
+    downgraded = rig.start(released, fresh=True)
     assert downgraded.process.wait(180) == 2 and "has format 2" in downgraded.log
 
 

@@ -1,8 +1,8 @@
+import json
 import subprocess
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
-from urllib.request import urlopen
 
 import pytest
 
@@ -30,10 +30,13 @@ def own_kafka(tmp_path_factory):
             "ssl.truststore.type": "PEM",
             "ssl.truststore.location": certificate,
             "ssl.client.auth": "required",
-            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
             "listener.name.sasl_ssl.plain.sasl.jaas.config": login("plain.PlainLoginModule", f'user_ann="{PASSWORD}"'),
             "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": login("scram.ScramLoginModule", ""),
             "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": login("scram.ScramLoginModule", ""),
+            # Kafka's own validator, for unsigned tokens. It ends a connection whose token has expired.
+            "listener.name.sasl_ssl.oauthbearer.sasl.jaas.config": login("oauthbearer.OAuthBearerLoginModule", ""),
+            "listener.name.sasl_ssl.oauthbearer.connections.max.reauth.ms": 3_600_000,
             "log.cleaner.backoff.ms": 200,
         },
         format_options=[f"--add-scram=SCRAM-SHA-{bits}=[name=ann,password={PASSWORD}]" for bits in (256, 512)],
@@ -58,23 +61,24 @@ def own_kafka(tmp_path_factory):
 
 
 @pytest.fixture
-def relay():
-    """`relay(port, url)` makes the HTTP server at `url` answer on a local port as well."""
+def http_server():
+    """`http_server(answer)` gives a local URL. `answer(path, headers, body)` gives the status and the JSON."""
     with ExitStack() as stack:
 
-        def start(port, url):
+        def start(answer, port=0):
             class Handler(BaseHTTPRequestHandler):
                 def do_POST(self):
                     body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                    with urlopen(url + self.path, body or None) as answer:
-                        self.send_response(answer.status)
-                        self.end_headers()
-                        self.wfile.write(answer.read())
+                    status, content = answer(self.path, self.headers, body)
+                    self.send_response(status)
+                    self.end_headers()
+                    self.wfile.write(json.dumps(content).encode())
 
                 do_GET = do_POST
 
             server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", port), Handler))
-            Thread(target=server.serve_forever).start()
+            Thread(target=server.serve_forever, args=[0.01]).start()
             stack.callback(server.shutdown)
+            return f"http://127.0.0.1:{server.server_port}"
 
         yield start

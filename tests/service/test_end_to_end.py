@@ -11,10 +11,11 @@ import jsonschema
 import pytest
 from kafka import KafkaProducer
 
-from benchmarks.worker_rig import Deployment, wait_for
+from benchmarks.worker_rig import wait_for
 from streamstylo.engine.account import MEMORY
 from streamstylo.service import topics
 from streamstylo.service.connection import connect
+from tests.forked_rig import ForkedDeployment
 from tests.samples import ADVERT, TIMELINES
 
 pytestmark = pytest.mark.servers
@@ -27,9 +28,9 @@ SAMPLES = [
 
 
 @pytest.fixture(scope="module")
-def rig(broker, tmp_path_factory):
-    with Deployment(broker, tmp_path_factory.mktemp("rig")) as rig:
-        rig.start().wait_ready()  # on no topics, as for a new user
+def rig(launcher, broker, tmp_path_factory):
+    with ForkedDeployment(launcher, broker, tmp_path_factory.mktemp("rig")) as rig:
+        rig.start(fresh=True).wait_ready()  # on no topics, as for a new user
         yield rig
         assert rig.workers[0].metric("offset_jumps_total") == 0
         assert rig.workers[0].stop() == 0
@@ -196,6 +197,13 @@ def test_an_edit_is_scored_again_and_counted_once(rig):
     assert [alert["post_id"] for alert in rig.alerts() if alert["account"] == "editor"] == ["e1"]
 
 
+class Latin1(str):
+    """A header's name as a client in C could write it."""
+
+    def encode(self, *_):
+        return super().encode("latin-1")
+
+
 def test_bad_messages_become_dead_letters_and_stall_nothing(rig):
     bad = [
         b"{not json, secret",
@@ -216,11 +224,12 @@ def test_bad_messages_become_dead_letters_and_stall_nothing(rig):
         rig.producer.send(rig.names["posts"], value, key=b"k", headers=[("trace", b"7")])
     for stamp in (0, int(time.time() + 3000) * 1000):
         rig.producer.send(rig.names["posts"], b'{"account": "odd", "text": "a wild clock"}', timestamp_ms=stamp)
+    rig.producer.send(rig.names["posts"], b'{"account": "odd", "text": "an odd header"}', headers=[(Latin1("é"), b"")])
     rig.send([{"account": "odd", "text": "and on it goes"}])
     rig.drain()
 
     account = rig.accounts()["odd"]
-    assert account.posts == 6
+    assert account.posts == 7
     assert account.last_seen <= time.time()
     letters = rig.records("dead_letters")[earlier:]
     assert [(letter.key, letter.value) for letter in letters] == [(b"k", value) for value in bad]

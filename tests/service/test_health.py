@@ -1,4 +1,6 @@
+import json
 import socket
+from urllib.request import urlopen
 
 import pytest
 
@@ -78,7 +80,7 @@ def test_a_worker_says_once_that_kafka_is_away_and_goes_on_when_it_is_back(deplo
     assert "Traceback" not in worker.log
 
 
-def test_posts_flow_while_languagetool_hangs_and_it_is_picked_up_again(deploy, languagetool_url, relay):
+def test_posts_flow_while_languagetool_hangs_and_it_is_picked_up_again(deploy, languagetool_url, http_server):
     port = free_port()
     rig = deploy(depth="full", languagetool=f"http://127.0.0.1:{port}")
 
@@ -93,7 +95,7 @@ def test_posts_flow_while_languagetool_hangs_and_it_is_picked_up_again(deploy, l
         worker = rig.start(impatient).wait_ready()
         assert post_and_count_readings() == 0
         wait_for(lambda: worker.metric("annotator_up", annotator="languagetool") == 0)
-    relay(port, languagetool_url)
+    http_server(lambda path, _, body: (200, json.load(urlopen(languagetool_url + path, body or None))), port)
     wait_for(post_and_count_readings)
     wait_for(lambda: worker.metric("annotator_up", annotator="languagetool") == 1)
 

@@ -54,7 +54,7 @@ def test_feedback_taken_anywhere_reaches_every_worker_and_can_be_withdrawn(deplo
     taught = agreed_fingerprint(workers, 40)
     assert taught != untaught
 
-    workers.append(rig.start().wait_ready())
+    workers.append(rig.start(fresh=True).wait_ready())  # and so with another seed for Python's hashes
     assert agreed_fingerprint(workers, 40) == taught
     rig.send([{"id": "new", "account": "newcomer", "text": PITCH.format(99)}])
     wait_for(lambda: [alert for alert in rig.alerts() if (alert["account"], alert["detector"]) == ("newcomer", "spam")])

@@ -34,6 +34,29 @@ def test_replication_suits_the_cluster(brokers, replicas, in_sync):
     }
 
 
+@pytest.mark.servers
+def test_a_topics_settings_can_be_changed_or_left_to_the_cluster(deploy):
+    given = {"retention.ms": 1000, "alerts": {"retention": {"ms": 2000}}, "labels.segment.ms": 3000}
+    rig = deploy(topics_config=json.dumps(given), topics_leave_to_cluster="segment.*,cleanup.policy")
+    layout = rig.create_topics()
+    assert [layout[role].config["retention.ms"] for role in ("posts", "alerts")] == ["1000", "2000"]
+    assert [layout[role].config["segment.ms"] for role in ("posts", "labels")] == ["604800000", "3000"]
+    assert layout["accounts"].config["cleanup.policy"] == "compact"
+    assert "through the segment.ms of" in "".join(cluster_checks.advice(rig.admin, rig.settings))
+    with pytest.raises(UserError, match=r"no\.such.*topics\.leave_to_cluster"):
+        deploy(topics_config='{"no.such": 1}').create_topics()
+
+
+@pytest.mark.servers
+def test_limits_that_a_worker_cannot_meet_are_faults(deploy):
+    given = {"accounts.max.message.bytes": 1000, "labels.min.insync.replicas": 2}
+    rig = deploy(topics_config=json.dumps(given), kafka_session_timeout_seconds=2000)
+    rig.create_topics()
+    faults = cluster_checks.faults(rig.admin, rig.settings)
+    named = ("max.message.bytes", "min.insync.replicas", "session_timeout_seconds of 6 to", "transaction.max.timeout")
+    assert all(name in fault for name, fault in zip(named, faults, strict=True)), faults
+
+
 def test_two_topics_cannot_share_a_name():
     with pytest.raises(UserError, match="a name of its own"):
         topics.topic_names(load_settings(environ={"STREAMSTYLO_TOPICS_ALERTS": "streamstylo.posts"}))
