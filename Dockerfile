@@ -1,11 +1,11 @@
 FROM python:3.11.13-slim-bookworm AS build
-# For dependencies that publish no wheel for this processor. It stays out of the final image.
+# On Arm, pycld2 and faust-streaming have no wheels. The compiler stays out of the final image.
 RUN apt-get update && apt-get install -y --no-install-recommends g++
 WORKDIR /src
 COPY pyproject.toml README.md ./
 COPY topics topics
 COPY streamstylo streamstylo
-RUN python -m venv /opt/streamstylo && /opt/streamstylo/bin/pip install --no-cache-dir .
+RUN python -m venv /opt/streamstylo && /opt/streamstylo/bin/pip install --no-cache-dir --prefer-binary ".[registry]"
 
 FROM python:3.11.13-slim-bookworm
 RUN useradd --uid 10001 --user-group --create-home streamstylo \
@@ -13,7 +13,7 @@ RUN useradd --uid 10001 --user-group --create-home streamstylo \
 COPY --from=build /opt/streamstylo /opt/streamstylo
 ENV PATH=/opt/streamstylo/bin:$PATH \
     STREAMSTYLO_CACHE=/var/cache/streamstylo \
-    NUMBA_CACHE_DIR=/var/cache/streamstylo/numba \
+    NUMBA_CACHE_DIR=/data/numba \
     STREAMSTYLO_BIND=0.0.0.0 \
     STREAMSTYLO_KAFKA_STATE_FOLDER=/data \
     OMP_NUM_THREADS=1 \
@@ -23,7 +23,7 @@ WORKDIR /data
 # English only by default: spaCy's Spanish model is GPL-3.0, and its Greek one is for non-commercial use.
 ARG SPACY_LANGUAGES=en
 RUN python -m streamstylo.text.spacy_models $SPACY_LANGUAGES
-# Proves the install, and compiles the Numba code so that workers start quickly.
+# Proves the install, and compiles the Numba code. A new Docker volume on /data starts with a copy of it.
 RUN streamstylo demo > /dev/null
 EXPOSE 6066
 HEALTHCHECK --interval=15s --timeout=10s --start-period=2m \

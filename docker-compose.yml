@@ -5,6 +5,8 @@ name: streamstylo
 x-streamstylo: &streamstylo
   build: .
   init: true
+  read_only: true
+  tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   environment:

@@ -11,6 +11,7 @@ import sys
 from contextlib import closing, suppress
 from select import select
 
+LOADED_LATE = ("streamstylo.service.main", "streamstylo.service.clients", "river.linear_model", "river.drift", "spacy")
 COMMAND = "from streamstylo.cli import main; main(prog_name='streamstylo')"
 
 
@@ -78,8 +79,7 @@ def _load():
     from streamstylo.settings import Settings
     from tests.samples import TIMELINES
 
-    commands = (f"streamstylo.cli.{name}" for name in COMMANDS.values())
-    for name in (*commands, "streamstylo.service.main", "streamstylo.service.clients", "river.linear_model"):
+    for name in (*(f"streamstylo.cli.{name}" for name in COMMANDS.values()), *LOADED_LATE):
         import_module(name)
     with closing(Engine(Settings(depth="fast"))) as engine:  # which loads the compiled kernels
         engine.process([Post(account, text) for account, texts in TIMELINES.items() for text in texts])

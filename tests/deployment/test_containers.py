@@ -1,4 +1,4 @@
-"""What can be checked of the compose file and the Dockerfile without a Docker engine."""
+"""What can be checked of the compose file, the Dockerfile and the Kubernetes example without running them."""
 
 import json
 import re
@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import kubernetes_validate
 import pytest
 import yaml
 
@@ -87,6 +88,25 @@ def test_workers_scale_and_prometheus_reaches_each(services, worker_settings):
     assert f":{worker_settings.port}/healthz" in instructions("HEALTHCHECK")[0]
     assert not {"ports", "container_name"} & set(worker)
     assert [volume["target"] for volume in worker["volumes"]] == [worker_settings.kafka.state_folder]
+
+
+def test_our_containers_are_read_only_but_for_their_state(services, worker_settings):
+    assert all(service["read_only"] and service["tmpfs"] for service in services.values() if "build" in service)
+    assert f"NUMBA_CACHE_DIR={worker_settings.kafka.state_folder}/" in instructions("ENV")[0]
+
+
+def test_the_kubernetes_example_is_valid_and_fits_the_image(worker_settings):
+    deployment = read_yaml("kubernetes/workers.yaml")
+    kubernetes_validate.validate(deployment, "1.34", strict=True)
+    pod = deployment["spec"]["template"]["spec"]
+    [worker] = pod["containers"]
+    [port] = worker["ports"]
+    assert load_settings(environ={entry["name"]: entry["value"] for entry in worker["env"]}).broker == "kafka:9092"
+    assert port["containerPort"] == worker_settings.port
+    probes = [worker[f"{kind}Probe"]["httpGet"] for kind in ("startup", "liveness", "readiness")]
+    assert probes == [{"path": path, "port": port["name"]} for path in ("/healthz", "/healthz", "/readyz")]
+    assert worker_settings.kafka.state_folder in {mount["mountPath"] for mount in worker["volumeMounts"]}
+    assert instructions("USER")[-1].endswith(f":{pod['securityContext']['fsGroup']}")
 
 
 def test_grafana_finds_prometheus_and_the_dashboards(services):

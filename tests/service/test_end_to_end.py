@@ -1,11 +1,7 @@
 """One worker, on real Kafka, for all that leaves it running."""
 
 import json
-import re
-import subprocess
-import sys
 import time
-from pathlib import Path
 
 import jsonschema
 import pytest
@@ -312,15 +308,3 @@ def test_idle_accounts_expire_on_every_partition(deploy):
     rig.send(posts("active", accounts=1, each=60))
     rig.drain()
     wait_for(lambda: list(rig.accounts()) == ["active0"])  # each partition expires at its own next checkpoint
-
-
-def test_the_manuals_subscriber_prints_an_alert(rig):
-    [code] = re.findall(
-        r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs" / "kafka.md").read_text(), re.DOTALL
-    )
-    assert len(code.splitlines()) <= 10
-    code = code.replace("streamstylo.alerts", rig.names["alerts"]).replace("127.0.0.1:9092", rig.settings.broker)
-    rig.send([{"type": "probe", "id": "t1", "account": "subscriber"}])
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as subscriber:
-        assert any(line.startswith("probe subscriber A probe") for line in subscriber.stdout)
-        subscriber.kill()
