@@ -1,4 +1,4 @@
-# docker compose up -d --scale worker=2      the monitor, with Grafana on http://127.0.0.1:3000
+# docker compose up -d --scale worker=2      the review page on http://127.0.0.1:6070, and Grafana on :3000
 # docker compose --profile demo up -d        the same, fed the demo's invented posts
 name: streamstylo
 
@@ -58,6 +58,23 @@ services:
     depends_on:
       topics: {condition: service_completed_successfully}
       languagetool: {condition: service_started}
+
+  # Its first start prints the page's address with a token, unless .env sets STREAMSTYLO_TOKEN.
+  review:
+    <<: *streamstylo
+    command: [serve, --kafka]
+    restart: unless-stopped
+    ports: ["127.0.0.1:6070:6070"]
+    volumes: ["review:/data"]
+    environment:
+      STREAMSTYLO_BROKER: kafka:19092
+      STREAMSTYLO_REVIEW_BIND: 0.0.0.0
+      STREAMSTYLO_REVIEW_HOSTS: review
+      STREAMSTYLO_REVIEW_FOLDER: /data/review
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:6070/healthz', timeout=5)"]
+    depends_on:
+      topics: {condition: service_completed_successfully}
 
   languagetool:
     image: erikvl87/languagetool:6.8
@@ -122,4 +139,5 @@ services:
 volumes:
   kafka:
   workers:
+  review:
   prometheus:

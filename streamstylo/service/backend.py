@@ -23,7 +23,7 @@ from streamstylo.review.database import Database
 from streamstylo.service import topics
 from streamstylo.service.clients import read_labels
 from streamstylo.service.connection import connect
-from streamstylo.service.limits import MAX_MESSAGE_BYTES
+from streamstylo.service.limits import BATCH_FRAME
 from streamstylo.service.messages import Receipt, decode_replies
 from streamstylo.service.partitioner import home
 from streamstylo.service.publisher import Publisher
@@ -116,7 +116,8 @@ class KafkaBackend:
 def kafka_backend(settings: Settings, database: Database) -> Iterator[KafkaBackend]:
     with connect(settings) as admin:
         layout, _ = topics.apply(admin, settings, *ROLES)
-    options = {"metrics_enabled": False, "max_request_size": MAX_MESSAGE_BYTES, **PRODUCER_OPTIONS}
+    largest = max(layout[role].room for role in ("posts", "feedback", "queries")) + BATCH_FRAME
+    options = {"metrics_enabled": False, "max_request_size": largest, **PRODUCER_OPTIONS}
     with (
         connect(settings, KafkaProducer, **options) as producer,
         connect(settings, KafkaConsumer, enable_auto_commit=False, metrics_enabled=False) as consumer,

@@ -63,9 +63,8 @@ class Responder:
                 try:
                     outbox.add(self._topic, 0, ANSWER, msgspec.json.encode(answer))
                 except TooLarge as error:
-                    outbox.add(
-                        *self._topic, ANSWER, msgspec.json.encode(QueryAnswer(answer.request, refusal=str(error)))
-                    )
+                    refusal = QueryAnswer(answer.request, refusal=str(error))
+                    outbox.add(self._topic, 0, ANSWER, msgspec.json.encode(refusal))
                 await outbox.deliver(producer)
 
     async def stop(self) -> None:

@@ -64,9 +64,9 @@ def test_every_mounted_and_copied_file_exists(services):
 
 
 def test_every_command_and_option_exists(services):
-    calls = [services[name]["command"] for name in ("topics", "worker")]
+    calls = [services[name]["command"] for name in ("topics", "worker", "review")]
     calls += map(shlex.split, re.findall(r"streamstylo ([^|]*)", services["demo"]["command"][0]))
-    assert len(calls) == 4
+    assert len(calls) == 5
     for words in calls:
         command = main
         while hasattr(command, "get_command"):
@@ -88,6 +88,15 @@ def test_workers_scale_and_prometheus_reaches_each(services, worker_settings):
     assert f":{worker_settings.port}/healthz" in instructions("HEALTHCHECK")[0]
     assert not {"ports", "container_name"} & set(worker)
     assert [volume["target"] for volume in worker["volumes"]] == [worker_settings.kafka.state_folder]
+
+
+def test_the_review_page_is_published_and_scraped_and_keeps_its_token(services):
+    service = services["review"]
+    review = load_settings(environ=service["environment"]).review
+    assert (review.bind, [port["target"] for port in service["ports"]]) == ("0.0.0.0", [review.port])
+    assert f":{review.port}/healthz" in service["healthcheck"]["test"][-1]
+    assert f"{review.hosts[0]}:{review.port}" in (ROOT / "prometheus/prometheus.yml").read_text()
+    assert Path(review.folder).is_relative_to(service["volumes"][0]["target"])
 
 
 def test_our_containers_are_read_only_but_for_their_state(services, worker_settings):
