@@ -12,7 +12,7 @@ from streamstylo.engine.engine import Engine
 from streamstylo.errors import UserError
 from streamstylo.events import Event, Post
 from streamstylo.results import Finding
-from streamstylo.review.thresholds import ScoreHistory
+from streamstylo.review.thresholds import ScoreHistory, days_spanned
 from streamstylo.settings import Settings
 from streamstylo.sources.label_files import read_labelled
 from streamstylo.training.measures import ranking, rates
@@ -79,7 +79,7 @@ class Evaluation:
     def _try(self) -> list[dict[str, Any]]:
         rules = self._settings.detector(self._detector)
         accounts, numbers, times, scores = zip(*self._scores, strict=True)
-        history = ScoreHistory(rules, accounts, numbers, times, scores)
+        history, days = ScoreHistory(rules, accounts, numbers, times, scores), days_spanned(times)
         labels = [label for label in self._labels if label is not None]
         labelled = np.array([score for score, label in zip(scores, self._labels, strict=True) if label is not None])
         return [
@@ -87,7 +87,7 @@ class Evaluation:
                 "threshold": threshold,
                 **rates(labels, (labelled >= threshold).tolist()),
                 "alerts": (alerts := history.alerts(threshold)),
-                "alerts a day": history.days and alerts / history.days,
+                "alerts a day": days and alerts / days,
                 "alerts in 1,000 posts": 1000 * alerts / len(scores),
             }
             for threshold in sorted({*THRESHOLDS, rules.threshold})

@@ -10,6 +10,8 @@ from streamstylo.detectors.evidence import shown_text, shown_time
 from streamstylo.events import Post, Probe
 from streamstylo.results import Alert, Evidence, Finding, Reason
 
+Grounds = tuple[list[Reason], Evidence]
+
 EXCERPT_CHARS, LEAD_CHARS = 400, 80  # a few lines of a review queue, with one line before the first mark
 ABSTENTIONS: dict[str | None, str] = {
     "too_short": "There are too few words to tell.",
@@ -27,7 +29,7 @@ def alert_id(detector: str, post: Post, digest: int | None, number: int | None) 
 
 def explain(
     detector: Detector, reading: PostContext, measure: Any, memory: Any, answer: Finding | Assessment, shown: str
-) -> tuple[list[Reason], Evidence]:
+) -> Grounds:
     """The grounds of what `judge` has just answered, whether it is a flag or not."""
     finding, seen = answer.finding if isinstance(answer, Assessment) else answer, Evidence(1, reading.text.words)
     if finding.verdict == "abstain":
@@ -51,7 +53,7 @@ def build_alert(
     post: Post,
     now: float | None,
     score: float,
-    grounds: tuple[list[Reason], Evidence],
+    grounds: Grounds,
     model: str,
     campaign: str | None = None,
 ) -> Alert:

@@ -13,7 +13,7 @@ from streamstylo.detectors.evidence import shown_text
 from streamstylo.engine import drift
 from streamstylo.engine.account import RECENT, Account, digest_of, key_of, post_key
 from streamstylo.engine.accounts import History
-from streamstylo.engine.alerts import explain
+from streamstylo.engine.alerts import Grounds, explain
 from streamstylo.engine.ids import DETACHED, Seen
 from streamstylo.engine.raising import MIN_NOTED_SCORE, Flag, high_score, raise_alert
 from streamstylo.engine.renaming import claim_history
@@ -154,15 +154,16 @@ class PostProcessor:
             reading.shared = shared
             answer = judge(reading, measure, memory, scored.thresholds[name])
             finding = scored.verdict.detectors[name] = answer if isinstance(answer, Finding) else answer.finding
+            grounds = None
             if self._explaining:
-                reasons, _ = explain(detector, reading, measure, memory, answer, shown_text(reading.post))
-                scored.verdict.detectors[name] = replace(finding, reasons=reasons)
+                grounds = explain(detector, reading, measure, memory, answer, shown_text(reading.post))
+                scored.verdict.detectors[name] = replace(finding, reasons=grounds[0])
             if finding.verdict != "abstain":
                 scored.stored.scores[name] = score = finding.score
                 if finding.verdict == "flag":
                     scored.stored.flagged += (name,)
                     if scored.status != "duplicate":
-                        self._raise_alert(detector, scored, measure, memory, answer)
+                        self._raise_alert(detector, scored, measure, memory, answer, grounds)
                 elif score and score >= MIN_NOTED_SCORE and scored.status != "duplicate":
                     self._outcome.notices.append(high_score(name, reading, score))
             if isinstance(answer, Assessment):
@@ -175,12 +176,18 @@ class PostProcessor:
                     scored.alerts += tuple(filter(None, map(self.implicate, answer.implications)))
 
     def _raise_alert(
-        self, detector: Detector, scored: ScoredPost, measure: Any, memory: Any, answer: Finding | Assessment
+        self,
+        detector: Detector,
+        scored: ScoredPost,
+        measure: Any,
+        memory: Any,
+        answer: Finding | Assessment,
+        grounds: Grounds | None,
     ) -> None:
         reading = scored.reading
         flag = Flag(
             scored.verdict.detectors[detector.name].score or 0.0,
-            lambda: explain(detector, reading, measure, memory, answer, shown_text(reading.post)),
+            lambda: grounds or explain(detector, reading, measure, memory, answer, shown_text(reading.post)),
             *((answer.campaign, answer.in_wave) if isinstance(answer, Assessment) else (None, False)),
         )
         if alert := raise_alert(self._work, detector, scored.account, reading, scored.stored, flag):

@@ -8,11 +8,11 @@ from xxhash import xxh3_64_hexdigest
 from streamstylo.detectors.base import Detector, PostContext, StoredPost
 from streamstylo.detectors.evidence import excerpt_of
 from streamstylo.engine.account import Account, Cooldown
-from streamstylo.engine.alerts import alert_id, build_alert
+from streamstylo.engine.alerts import Grounds, alert_id, build_alert
 from streamstylo.engine.state import DAILY_COUNTS
 from streamstylo.engine.workspace import Workspace
 from streamstylo.events import DAY
-from streamstylo.results import Alert, Evidence, HighScore, Raised, Reason
+from streamstylo.results import Alert, HighScore, Raised
 
 MIN_NOTED_SCORE = 0.1  # nobody would set a lower threshold, and most posts lie below it
 RELATED_SECONDS = 7 * DAY  # after a longer pause, an account's next alert is a new matter
@@ -21,7 +21,7 @@ EARLIER_POSTS = 4  # enough to show what the account usually writes
 
 class Flag(NamedTuple):
     score: float
-    explain: Callable[[], tuple[list[Reason], Evidence]]
+    explain: Callable[[], Grounds]
     campaign: str | None
     in_wave: bool
 

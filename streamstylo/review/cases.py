@@ -15,6 +15,8 @@ Status = Literal["open", "decided", "all"]
 IS_OPEN = {"open": "open = 1", "decided": "open = 0", "all": "1"}
 COLUMNS = "id, detector, kind, open, label, shadow, opened, alerts, flagged, shown"
 RANKED = "ORDER BY open DESC, shadow, harm DESC, strength DESC, number"
+NAMED_ACCOUNTS = 3  # as many as fit a sentence
+MAX_FOUND = 1000  # cases of a search, the latest; ranking all that hold a common word would take long
 MAX_RELATED = 10  # more would be a second queue
 
 
@@ -25,6 +27,7 @@ class Case(Struct):
     title: str
     why: str
     accounts: list[str]
+    names: list[str]  # of the first few, as they show on the platform
     status: Literal["open", "decided"]  # open while any of its alerts is undecided
     label: bool | None  # if all its alerts were decided alike
     shadow: bool
@@ -66,18 +69,19 @@ class Backlog(Struct):
 
 
 def queue(database: Database, status: Status, search: str, offset: int, limit: int) -> Queue:
-    where, words = IS_OPEN[status], search.casefold().split()
+    where, words = IS_OPEN[status], search.casefold().replace("\0", " ").split()
     with database.transaction() as db:
         if words:
-            has_all = " AND ".join(["instr(words, ?)"] * len(words))
-            where += f" AND id IN (SELECT case_id FROM alerts WHERE {has_all})"
-            numbers = [number for (number,) in db.execute(f"SELECT number FROM cases WHERE {where} {RANKED}", words)]
-            total, page = len(numbers), numbers[offset : offset + limit]
-            rows = [db.execute(f"SELECT {COLUMNS} FROM cases WHERE number = ?", [n]).fetchone() for n in page]
-        else:
-            [total] = db.execute(f"SELECT count(*) FROM cases WHERE {where}").fetchone()
-            query = f"SELECT {COLUMNS} FROM cases WHERE {where} {RANKED} LIMIT ? OFFSET ?"
-            rows = db.execute(query, (limit, offset)).fetchall()
+            matching = db.execute(
+                f"""SELECT DISTINCT cases.number FROM alerts NOT INDEXED CROSS JOIN cases ON cases.id = case_id
+                WHERE {" AND ".join(["instr(words, ?)"] * len(words))} AND {where}
+                ORDER BY alerts.number DESC LIMIT ?""",
+                (*words, MAX_FOUND),
+            )
+            where = f"number IN ({', '.join(str(number) for (number,) in matching)})"
+        [total] = db.execute(f"SELECT count(*) FROM cases WHERE {where}").fetchone()
+        query = f"SELECT {COLUMNS} FROM cases WHERE {where} {RANKED} LIMIT ? OFFSET ?"
+        rows = db.execute(query, (limit, offset)).fetchall()
         return Queue([_case(db, row) for row in rows], total, offset + limit if offset + limit < total else None)
 
 
@@ -135,8 +139,8 @@ def _members(db: sqlite3.Connection, column: str, value: str, offset: int = 0, l
 def _case(db: sqlite3.Connection, row: tuple[Any, ...]) -> Case:
     case_id, detector, kind, is_open, label, shadow, opened, alerts, flagged, shown = row
     accounts = [name for (name,) in db.execute("SELECT DISTINCT account FROM alerts WHERE case_id = ?", [case_id])]
-    [body] = db.execute("SELECT raised FROM alerts JOIN bodies USING (number) WHERE id = ?", [shown]).fetchone()
-    alert = decode_raised(body).alert
+    alert = _alert(db, "id = ?", shown)
+    named = [_alert(db, "case_id = ? AND account = ?", case_id, account) for account in accounts[:NAMED_ACCOUNTS]]
     return Case(
         id=case_id,
         detector=detector,
@@ -144,6 +148,7 @@ def _case(db: sqlite3.Connection, row: tuple[Any, ...]) -> Case:
         title=title_of(kind),
         why=why(kind, len(accounts), alert),
         accounts=accounts,
+        names=[one.name or one.account for one in named],
         status="open" if is_open else "decided",
         label=_flag(label),
         shadow=bool(shadow),
@@ -152,6 +157,11 @@ def _case(db: sqlite3.Connection, row: tuple[Any, ...]) -> Case:
         flagged_posts=flagged,
         alert=alert,
     )
+
+
+def _alert(db: sqlite3.Connection, where: str, *values: str) -> Alert:
+    [body] = db.execute(f"SELECT raised FROM alerts JOIN bodies USING (number) WHERE {where}", values).fetchone()
+    return decode_raised(body).alert
 
 
 def _flag(value: int | None) -> bool | None:

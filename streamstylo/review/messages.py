@@ -10,7 +10,7 @@ from streamstylo.review.cases import Case
 
 # Discord takes 2,000 UTF-16 units in all, and an emoji is two.
 MAX_LINES = {"who": 150, "why": 250, "excerpt": 400}
-NAMED_ACCOUNTS, LISTED_ACCOUNTS = 3, 1000  # in a sentence; in JSON
+LISTED_ACCOUNTS = 1000  # keeps the JSON of the largest wave under a megabyte
 SUPPRESS_EMBEDS = 1 << 2
 # Brackets are Slack's mentions and both services' links, and a backtick would end the code block.
 INERT = str.maketrans({"<": "‹", ">": "›", "`": "'", "@": "(at)", "&": "＆"})
@@ -29,9 +29,9 @@ def defang(text: str, chars: int) -> str:
 
 def _lines(case: Case) -> str:
     """All that a poster has a say in."""
-    alert, more = case.alert, len(case.accounts) - NAMED_ACCOUNTS
-    who = ", ".join(case.accounts[:NAMED_ACCOUNTS]) if len(case.accounts) > 1 else alert.name or alert.account
-    who += f" and {more:,} more" * (more > 0) + f" in {alert.channel_name or alert.channel}" * bool(alert.channel)
+    alert, more = case.alert, len(case.accounts) - len(case.names)
+    who = ", ".join(case.names) + f" and {more:,} more" * bool(more)
+    who += f" in {alert.channel_name or alert.channel}" * bool(alert.channel)
     parts = {"who": who, "why": case.why, "excerpt": alert.excerpt and f"“{alert.excerpt}”"}
     return "\n".join(defang(text, MAX_LINES[name]) for name, text in parts.items() if text)
 

@@ -85,7 +85,7 @@ def _add_alert(db: sqlite3.Connection, raised: Raised, received: float) -> list[
 def _words(raised: Raised) -> str:
     a = raised.alert
     fields = a.account, a.name, a.post_id, a.channel, a.channel_name, a.case, a.excerpt, *(r.text for r in a.reasons)
-    return "\n".join(filter(None, fields)).casefold()
+    return "\n".join(filter(None, fields)).casefold().replace("\0", " ")  # at which SQLite's search would stop
 
 
 def _decide(db: sqlite3.Connection, notice: Decided) -> list[str]:

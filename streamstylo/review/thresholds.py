@@ -23,9 +23,7 @@ class ScoreHistory:
     ) -> None:
         seconds = np.array(times, dtype=float)
         dated = _plausible(seconds)
-        self.days: float | None = None  # that the posts span, if most have a date
-        if 2 * dated.sum() > len(seconds):
-            self.days = max(1.0, float(np.ptp(seconds[dated])) / DAY)
+        if days_spanned(times):
             clock = np.where(dated, seconds, np.median(seconds[dated])) - seconds[dated].min()
             self._cooldown = rules.cooldown_hours * HOUR
         else:
@@ -43,6 +41,13 @@ class ScoreHistory:
         while place < len(following):
             count, place = count + 1, following[place]
         return count
+
+
+def days_spanned(times: Sequence[float | None]) -> float | None:
+    """At least one. None unless most posts have a date."""
+    seconds = np.array(times, dtype=float)
+    dated = seconds[_plausible(seconds)]
+    return max(1.0, float(np.ptp(dated)) / DAY) if 2 * len(dated) > len(seconds) else None
 
 
 def _plausible(times: np.ndarray) -> np.ndarray:

@@ -131,12 +131,14 @@ def test_deleted_edited_and_erased_text_leaves_the_file(engine, tmp_path):
 
 
 def test_search_finds_names_ids_text_and_reasons_whatever_their_case(database):
-    store(database, [raised("ann", name="Änne", text="100% free"), raised("bob", text="cheap pills")])
+    store(database, [raised("ann", name="Änne", text="100% free"), raised("bob", text="cheap\0 pills [?]*")])
     for search, found in {
         "änne": ["ann"],
         "BOB-0": ["bob"],
         "says pills": ["bob"],
         "%": ["ann"],
+        "[?]*": ["bob"],
+        "?": ["bob"],
         "ann pills": [],
     }.items():
         assert [case.accounts[0] for case in listed(database, search=search)] == found

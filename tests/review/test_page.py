@@ -147,7 +147,7 @@ def test_a_full_report_keeps_the_worst_and_tunes_beyond_095(page, open_report, m
     expect(page.locator(".estimate").first).to_contain_text("At 0.5: 6 alerts a day")
     page.get_by_label("spam threshold", exact=True).press("End")
     expect(page.locator("pre").first).to_have_text("[detectors.spam]\nthreshold = 0.99999")
-    assert page.evaluate("[0.5, 0.9912, 0.99987].map(scoreText)") == ["0.50", "0.9912", "0.99987"]
+    assert page.evaluate("[0.5, 0.9912, 0.99987].map(scoreText)") == ["0.50", "0.991", "0.9999"]
 
 
 def test_an_empty_scan_says_so(page, open_report):

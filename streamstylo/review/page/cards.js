@@ -11,6 +11,11 @@ function whoOf(found, accounts = found.accounts) {
   return isolated(accounts[0] === found.alert.account ? (found.alert.name ?? accounts[0]) : accounts[0]);
 }
 
+function firstNames({ names, accounts }) {
+  const more = accounts.length - names.length;
+  return [joined(names.map(isolated), ", "), more && ` and ${number(more)} more`];
+}
+
 function accountLink(account, text = account) {
   return source.isLive ? h("a", { href: `#/account/${encodeURIComponent(account)}` }, isolated(text)) : isolated(text);
 }
@@ -67,7 +72,7 @@ function caseCard(found, decided) {
     found.kind,
     { "data-id": found.id, "aria-labelledby": `title-${found.id}` },
     h("div.row", null, h("h2", { id: `title-${found.id}` }, h("a", { href: caseAddress(found.id) }, caseTitle(found))), caseTags(found)),
-    h("p.why", null, found.why),
+    h("p.why", null, found.why, found.accounts.length > 1 && [" ", h("span.soft", null, firstNames(found))]),
     evidence(found.alert, 2),
     h(
       "div.row",

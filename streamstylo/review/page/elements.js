@@ -42,7 +42,7 @@ const plural = (count, noun) => `${number(count)} ${noun}${number(count) === "1"
 // As many digits as it takes to tell high scores apart.
 function scoreText(score) {
   if (score > 0.999999) return "over 0.999999";
-  return score.toFixed(Math.max(2, Math.ceil(-Math.log10(1 - score)) + (score > 0.99 ? 1 : 0)));
+  return score.toFixed(Math.max(2, Math.ceil(-Math.log10(1 - score))));
 }
 
 const dateText = (ts) => (ts ? new Date(ts).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" }) : "no date");
