@@ -19,6 +19,7 @@ from streamstylo.migrations.labels import decode_label
 from streamstylo.migrations.shared import upgrade_snapshot
 from streamstylo.results import Label, Notice, Outcome
 from streamstylo.review import recording
+from streamstylo.review.backend import ADDRESS_FILE
 from streamstylo.review.database import Database
 from streamstylo.settings import Settings
 from streamstylo.store.rocks import CACHE_BYTES, RocksStore, StoreError
@@ -51,6 +52,8 @@ class StateFolder:
             try:
                 (self._path / DATABASE).mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds posts
                 stack.enter_context(FileLock(self._path / LOCK, timeout=0))
+                # A killed server's, at which a command would send the token to whatever listens there now.
+                (self._path / ADDRESS_FILE).unlink(missing_ok=True)
             except Timeout:
                 raise FolderInUse(f"The state folder {self._path} is in use by another process.") from None
             except OSError as error:

@@ -15,18 +15,16 @@ from streamstylo.cache import cache_folder
 from streamstylo.cli.terminal import say
 from streamstylo.demo import SAMPLE
 from streamstylo.errors import UserError
-from streamstylo.events import Event, Post
+from streamstylo.events import Event
 from streamstylo.results import DETECTORS
 from streamstylo.review.api import Review
-from streamstylo.review.client import TOKEN_FILE
+from streamstylo.review.backend import TOKEN_FILE
 from streamstylo.review.database import Database
 from streamstylo.review.server import Job, ReviewServer
 from streamstylo.settings import Settings
 from streamstylo.settings.reloading import POLL_SECONDS, LiveSettings
 from streamstylo.settings.review import WebhookSettings
 from streamstylo.sources.decoder import Decoder
-
-WARM_UP = Post("", "A first post loads and compiles what every later one needs: https://example.org")
 
 
 @contextmanager
@@ -42,7 +40,7 @@ def folder_server(
         metrics = Metrics(engine.detector_names, engine.model)
         backend = FolderBackend(folder, metrics.observe)
         backend.apply(events)
-        backend.check(WARM_UP)
+        engine.warm_up()
 
         def keep_house() -> None:
             settings.poll(backend.reconfigure)

@@ -12,7 +12,7 @@ import click
 
 from streamstylo.cli.options import config_option
 from streamstylo.errors import UserError
-from streamstylo.review.backend import QUEUED, Answer, Backend
+from streamstylo.review.backend import ADDRESS_FILE, QUEUED, Answer, Backend
 from streamstylo.settings import Settings, load_settings
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def _open_folder(stack: ExitStack, path: Path, settings: Settings) -> Backend:
     try:
         return FolderBackend(stack.enter_context(StateFolder(path, settings)))
     except FolderInUse:
-        from streamstylo.review.client import ADDRESS_FILE, ServerBackend
+        from streamstylo.review.client import ServerBackend
 
         if not (path / ADDRESS_FILE).exists():
             raise

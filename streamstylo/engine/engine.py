@@ -1,11 +1,13 @@
 """Takes steps and commits them. The same events in the same order give the same verdicts, wherever a batch ends."""
 
 from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
 from itertools import groupby
 
 from msgspec import Raw
 from xxhash import xxh3_64_hexdigest
 
+from streamstylo.detectors.base import read_posts
 from streamstylo.engine.actions import owners
 from streamstylo.engine.labels import LabelLog
 from streamstylo.engine.lookup import account_record
@@ -23,6 +25,7 @@ from streamstylo.store.transaction import Store
 from streamstylo.text.language import UNKNOWN
 
 STEP_EVENTS = 2000  # bounds what a step holds in memory, and what a failure makes it do again
+WARM_UP = Post("", "This is an English post with a link, which is long enough for every detector: https://example.org")
 FAILED = Finding(None, "abstain", "failed")
 
 Vet = Callable[[Outcome, Delta], None]  # sees a step before its commit, and raises TooLarge to make it fail
@@ -65,6 +68,14 @@ class Engine:
             raise
         except Exception as error:
             return self._failure(post, error)
+
+    def warm_up(self) -> None:
+        """Load now what a post or a label would otherwise wait a second for."""
+        for module in "river.linear_model", "river.drift":
+            import_module(module)
+        self.check(WARM_UP)
+        if self.models.annotators.health()["spacy"]:  # a start never waits for its download
+            self.models.annotators.annotate(read_posts([WARM_UP])[0], [WARM_UP.text])
 
     def account(self, name: str, store: Store | None = None) -> AccountRecord | None:
         return account_record(Workspace(self._on(store), self.models), name)

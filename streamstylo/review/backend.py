@@ -10,6 +10,7 @@ from streamstylo.events import Event, Post
 from streamstylo.results import AccountRecord, Alert, Label, Verdict
 
 QUEUED = "queued"
+ADDRESS_FILE, TOKEN_FILE = "address", "token"  # in a server's folder
 
 
 class Unavailable(UserError):

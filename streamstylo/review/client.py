@@ -12,10 +12,9 @@ import msgspec
 from streamstylo.errors import BadRecord, UserError
 from streamstylo.events import Event, Post
 from streamstylo.results import AccountRecord, Label, Verdict
-from streamstylo.review.backend import Answer, Applied
+from streamstylo.review.backend import ADDRESS_FILE, TOKEN_FILE, Answer, Applied
 from streamstylo.sources.contract import encode_event
 
-ADDRESS_FILE, TOKEN_FILE = "address", "token"  # in the server's folder
 EVENTS_PER_CALL = 16  # even the longest posts then stay under the limit on a body
 
 

@@ -17,7 +17,8 @@ from streamstylo.errors import UserError
 from streamstylo.review import recording
 from streamstylo.review.api import Review
 from streamstylo.review.app import make_app
-from streamstylo.review.client import ADDRESS_FILE, TOKEN_FILE, read_token
+from streamstylo.review.backend import ADDRESS_FILE, TOKEN_FILE
+from streamstylo.review.client import read_token
 from streamstylo.review.guard import Guard, make_token
 from streamstylo.review.metrics import ReviewMetrics
 from streamstylo.review.webhooks import start_webhooks

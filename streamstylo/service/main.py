@@ -8,7 +8,6 @@ import time
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from importlib import import_module
 from itertools import count
 from pathlib import Path
 
@@ -74,8 +73,7 @@ class _Process:
         self._engine = Engine(settings, shared_log=True)
         health.metrics = Metrics(self._engine.detector_names, self._engine.model)
         self._tasks: list[asyncio.Task[None]] = []
-        for module in ("river.linear_model", "river.drift"):
-            import_module(module)  # now, or posts would wait for it at the first label
+        self._engine.warm_up()
         gc.freeze()  # or each full collection would pause to walk all that the libraries made
 
     async def run(self) -> None:
