@@ -1,5 +1,6 @@
 """Flags spam, machine-written text and taken-over accounts in a stream of posts."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,9 @@ if TYPE_CHECKING:
     from streamstylo.errors import BadRecord, UserError
     from streamstylo.monitor import Monitor, Result
     from streamstylo.results import Alert, Evidence, Finding, Implication, Label, Reason, Verdict
+
+# ONNX Runtime reports to its makers by default. Its own switch comes too late for the first report.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "Alert",
