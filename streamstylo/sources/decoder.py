@@ -1,5 +1,6 @@
 """Turns one Kafka message or one record of a file into events."""
 
+from functools import cache
 from typing import Any
 
 from streamstylo.errors import BadRecord, UserError
@@ -10,12 +11,10 @@ from streamstylo.sources.contract import ACTIONS, ENCODED_START, POST_TYPES, VER
 from streamstylo.sources.contract import encode_event as encode_event
 from streamstylo.sources.jsontext import check_depth, parse_json, too_large
 from streamstylo.sources.own_schema import own_preset
-from streamstylo.sources.presets import PRESETS
 from streamstylo.sources.rules import Preset, Record
 from streamstylo.sources.values import as_object
 
 _LIST_START, _OBJECT_START = b"[{"
-_TABLE_PRESETS = [preset for preset in PRESETS.values() if preset.is_own_row]
 
 
 class Decoder:
@@ -73,7 +72,7 @@ class Decoder:
         """The events in one row of a table."""
         if self._preset and self._is_mapped(row):
             return self._mapped(self._preset, row)
-        for preset in () if self._preset else _TABLE_PRESETS:
+        for preset in () if self._preset else _presets().values():
             if preset.is_own_row and preset.is_own_row(row):
                 return self._mapped(preset, row)
         return self._by_usual_names(row, empty_text="")  # Parquet has null where CSV has an empty cell
@@ -138,22 +137,29 @@ class Decoder:
             cause = f"no {missing or 'text'} found"
         else:
             cause = "not a record of this source" if self.platform else "not a streamstylo event"
-        if fitting and PRESETS[fitting] is not self.platform:
+        if fitting and _presets()[fitting] is not self.platform:
             advice = f"It looks like {fitting}: use --source {fitting}"
         else:
             advice = "For a schema of your own, name the fields under [input.fields] in the settings"
         return BadRecord(f"{cause}; the keys are {list_keys(record)}. {advice}")
 
 
+@cache
+def _presets() -> dict[str, Preset]:
+    from streamstylo.sources.presets import PRESETS  # which takes a while, and plain events never need
+
+    return PRESETS
+
+
 def _preset_named(name: str) -> Preset:
-    preset = PRESETS.get({"jetstream": "bluesky"}.get(key := name.strip().lower(), key))
+    preset = _presets().get({"jetstream": "bluesky"}.get(key := name.strip().lower(), key))
     if preset is None:
-        raise UserError(f"Unknown source {name!r}. The sources are {', '.join(PRESETS)}.")
+        raise UserError(f"Unknown source {name!r}. The sources are {', '.join(_presets())}.")
     return preset
 
 
 def _fitting_preset(record: Record, *, as_event: bool = False) -> str | None:
-    return next((name for name, preset in PRESETS.items() if preset.fits(record, as_event=as_event)), None)
+    return next((name for name, preset in _presets().items() if preset.fits(record, as_event=as_event)), None)
 
 
 def _type_of(record: Record) -> str:

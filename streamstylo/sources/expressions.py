@@ -81,6 +81,9 @@ def _compile(node: dict[str, Any]) -> Getter:
             return lambda value: None if value is None else [part(value) for part in parts]
         case "index", _ if (place := node["value"]) >= 0:
             return lambda value: value[place] if type(value) is list and place < len(value) else None
+        case "function_expression", [_, item] if constant == "contains" and _is_list_literal(node["children"][0]):
+            choices = node["children"][0]["value"]
+            return lambda value: item(value) in choices
         case "function_expression", [argument] if constant == "wordy":
             return lambda value: wordy(argument(value))
         case "projection" | "filter_projection" | "flatten", [base, *_]:
@@ -98,6 +101,10 @@ def _comparison(left: dict[str, Any], right: dict[str, Any], *, equal: bool) -> 
     if left["type"] == "field":
         return lambda value: ((value.get(key) if type(value) is dict else None) == wanted) is equal
     return lambda value: (get(value) == wanted) is equal
+
+
+def _is_list_literal(node: dict[str, Any]) -> bool:
+    return node["type"] == "literal" and isinstance(node["value"], list)
 
 
 def _is_plain_literal(node: dict[str, Any]) -> bool:

@@ -15,8 +15,7 @@ from streamstylo.sources.columns import USUAL_NAMES, known_names
 from streamstylo.sources.documents import DocumentSplitter
 from streamstylo.sources.inputs import WORKBOOKS, Input
 from streamstylo.sources.jsontext import parse_json
-from streamstylo.sources.mail import MESSAGE_START, mail_records
-from streamstylo.sources.streams import ASIDES, CHUNK_BYTES, line_groups
+from streamstylo.sources.streams import ASIDES, CHUNK_BYTES, MESSAGE_START, line_groups
 from streamstylo.sources.tables import HEADER_WITHIN_LINES, HeaderTest, header_candidates, table_rows
 
 Format = Literal["JSON Lines", "JSON", "table", "mbox"]
@@ -100,6 +99,8 @@ def _split_text(chunks: Iterator[bytes], form: Format, layout: Layout) -> Iterat
     if form == "table":
         return table_rows(groups, layout.limit, layout.is_header, layout.wanted)
     if form == "mbox":
+        from streamstylo.sources.mail import mail_records
+
         return mail_records(groups, layout.limit)
     return _json_lines(groups)
 

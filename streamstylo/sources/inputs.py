@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from io import BufferedReader
@@ -19,13 +19,14 @@ COMPRESSIONS = (".gz", ".zst", ".bz2", ".xz")
 RECORD_FILES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".mbox", ".parquet", *WORKBOOKS, *COMPRESSIONS)
 TRIED_BYTES = 2**20  # of a file as stored are unpacked ahead, since parsing all that they may hold would take minutes
 
-_ZIP_ERRORS = (BadZipFile, ValueError, RuntimeError)  # the last for a password or an unknown compression
+_HIDDEN_OR_FOLDER = re.compile(r"(?:^|/)(?:\.\w|__MACOSX/)|/$")
+_ZIP_ERRORS = (BadZipFile, OSError, ValueError, RuntimeError)  # the last for a password or an unknown compression
 
 
 @dataclass(frozen=True)
 class Input:
     name: str
-    opener: Callable[[], AbstractContextManager[IO[bytes]]]
+    open: Callable[[], AbstractContextManager[IO[bytes]]]  # the file as stored
     max_unpack_ratio: int
     folder: str | None = None  # set for the files of an export
     repeatable: bool = True
@@ -35,18 +36,6 @@ class Input:
         """The ending that tells the format: `.csv` for `a.CSV.gz`."""
         path = PurePosixPath(self.name.lower())
         return PurePosixPath(path.stem).suffix if path.suffix in COMPRESSIONS else path.suffix
-
-    @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
-        """The file as stored."""
-        try:
-            opened = self.opener()
-        except OSError as error:
-            raise _cannot_read(self.name, error) from None
-        except _ZIP_ERRORS as error:
-            raise BadRecord(f"the file cannot be unpacked: {error}") from None
-        with opened as stored:
-            yield stored
 
     def chunks(self) -> Iterator[bytes]:
         """The unpacked bytes. Raises BadRecord where the rest cannot be read."""
@@ -100,13 +89,13 @@ def inputs_at(path: str | Path, max_ratio: int, export_files: str | None = None)
             raise UserError(f"{path} does not hold an export of this source.")
         yield from (exported(name, partial(_open, path / name)) for name in names)
     elif path.suffix.lower() == ".zip":
-        with _open_archive(path) as archive:
-            listed = [name for name in archive.namelist() if not re.search(r"(?:^|/)(?:\.\w|\._|__MACOSX/)|/$", name)]
+        with _open(path) as stored, _open_archive(stored) as archive:
+            listed = [name for name in archive.namelist() if not _HIDDEN_OR_FOLDER.search(name)]
             export = _matching(listed, export_files) if export_files else []
             names = export or _record_files(listed)
             check_unpacked_size(sum(archive.getinfo(name).file_size for name in names), path.stat().st_size, max_ratio)
             for name in names:
-                opener = partial(archive.open, name)
+                opener = partial(_open_member, archive, name)
                 yield exported(name, opener) if export else Input(printable(path / name), opener, max_ratio)
     else:
         is_exported = export_files and re.fullmatch(export_files, path.name)
@@ -115,18 +104,26 @@ def inputs_at(path: str | Path, max_ratio: int, export_files: str | None = None)
 
 
 def _open(path: Path) -> BufferedReader:
-    file: Any = path.open("rb")
+    try:
+        file: Any = path.open("rb")
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}") from None
     file.raw.name = ""  # so that the content tells the compression: browsers unpack files and keep their names
     return file
 
 
-def _open_archive(path: Path) -> ZipFile:
+def _open_archive(stored: IO[bytes]) -> ZipFile:
     try:
-        return ZipFile(path)
-    except OSError as error:
-        raise _cannot_read(str(path), error) from None
+        return ZipFile(stored)
     except _ZIP_ERRORS as error:
         raise damaged(error) from None
+
+
+def _open_member(archive: ZipFile, name: str) -> IO[bytes]:
+    try:
+        return archive.open(name)
+    except _ZIP_ERRORS as error:
+        raise BadRecord(f"the file cannot be unpacked: {error}") from None
 
 
 def _matching(names: list[str], pattern: str) -> list[str]:
@@ -139,7 +136,3 @@ def _record_files(names: list[str]) -> list[str]:
     if not found:
         raise BadRecord(f"the archive holds no file that ends in {', '.join(RECORD_FILES)}")
     return found
-
-
-def _cannot_read(name: str, error: OSError) -> UserError:
-    return UserError(f"Cannot read {name}: {error.strerror or error}")

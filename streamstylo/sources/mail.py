@@ -16,8 +16,8 @@ from typing import Any
 from streamstylo.errors import BadRecord
 from streamstylo.sources.jsontext import too_large
 from streamstylo.sources.markup import link_targets
+from streamstylo.sources.streams import MESSAGE_START
 
-MESSAGE_START = re.compile(rb"From \S.{0,200}\d\d:\d\d.{0,40}$")
 MAX_HEADER_CHARS = 2000  # about twice the longest line that RFC 5322 allows
 MAX_LINES = 100_000  # of a message, which bounds the parser's time
 MAX_CONTAINERS = 40  # the parser's work is the lines times the depth

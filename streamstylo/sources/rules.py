@@ -1,5 +1,6 @@
 """Rules that map a platform's records to events. Presets and the operator's own field expressions are made of them."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -154,7 +155,7 @@ class Preset:
 
 def one_of(path: str, *values: str) -> str:
     """An expression that holds if the path has one of these values."""
-    return "(" + " || ".join(f"{path} == '{value}'" for value in values) + ")"
+    return f"contains(`{json.dumps(values)}`, {path})"
 
 
 def address(template: str, *parts: str) -> Getter:

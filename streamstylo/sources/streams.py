@@ -1,5 +1,6 @@
 """A file's bytes as they arrive, unpacked and in bounded pieces."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
@@ -9,6 +10,7 @@ from streamstylo.errors import BadRecord
 
 CHUNK_BYTES = 256 * 1024  # large enough that the work for each read is slight, and small beside a process's memory
 ASIDES = (b"```", b"//")  # lines that come along when data is copied from a chat or a page
+MESSAGE_START = re.compile(rb"From \S.{0,200}\d\d:\d\d.{0,40}$")  # in an mbox file
 ALWAYS_UNPACKED_BYTES = 16 * 2**20  # too little to do harm, and small files can be very repetitive
 
 

@@ -22,7 +22,7 @@ def decode(source, record):
 )
 def test_telegrams_export_and_bot_api_agree(exported, live_id):
     message = {"id": 5, "type": "message", "from_id": exported, "date_unixtime": "9", "text": "hi"}
-    [old] = decode("telegram", {"type": "private_supergroup", "id": 1234567890, "messages": [message]})
+    [old] = decode("telegram", {"type": "private_supergroup", "id": "1234567890", "messages": [message]})
     [new] = decode("telegram", {"message_id": 5, "from": {"id": live_id}, "chat": {"id": -1001234567890}, "text": "hi"})
     for post in old, new:
         assert (post.account, post.former_account) == (str(live_id), exported)

@@ -69,6 +69,7 @@ def test_compiled_expressions_agree_with_the_library(value):
         "a[?b].c",
         "a[0]",
         "a[-1]",
+        'contains(`["a", 1]`, a)',
         "a.b.c",
         "a.b != 'a'",
         "a | b",

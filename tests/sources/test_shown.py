@@ -165,11 +165,12 @@ def test_quoting_inside_a_card_hides_nothing():
     assert in_format("discord", {"embeds": [{"description": f"> {ADVERT}"}]}, TYPED)[0].quoted == ADVERT
 
 
+@pytest.mark.parametrize("spell", [str, str.upper])
 @pytest.mark.parametrize("source", [None, "discord"])
-def test_the_discord_exporters_csv_is_read_without_its_notices(source, read):
+def test_the_discord_exporters_csv_is_read_without_its_notices(source, spell, read):
     notices = ["Pinned a message.", "Joined the server.", "Started a call that lasted 1,200 minutes.", ""]
     rows = [("hi", ""), ("", "https://cdn.example/a,https://cdn.example/b"), ("Changed the channel name: x", "")]
-    content = "AuthorID,Author,Date,Content,Attachments,Reactions\n" + "".join(
+    content = spell("AuthorID,Author,Date,Content,Attachments,Reactions\n") + "".join(
         f'"1","ann","2026-01-01T11:00:00.0000000+01:00","{text}","{files}",""\n'
         for text, files in [*rows, *((notice, "") for notice in notices)]
     )

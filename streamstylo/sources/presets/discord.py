@@ -18,6 +18,7 @@ _NOTICE = re.compile(
     r"(?:(?:Added|Removed) (?:a recipient|.{1,32} (?:to|from) the group)|Left the group|Pinned a message"
     r"|Joined the server|Started a (?:thread|call that lasted [\d,]+ minutes)|Changed the channel (?:name|icon))\."
 )
+_COLUMNS = keys("date content attachments reactions")
 _RENAMED = "Changed the channel name: "
 
 _PLACES = (
@@ -83,7 +84,7 @@ def _message(kinds: frozenset[str], **fields: str | Getter) -> Rule:
 
 
 def _is_row(row: Record) -> bool:
-    return "AuthorID" in row and {"Date", "Content", "Attachments"} <= row.keys()
+    return row.keys() >= _COLUMNS and ("author_id" in row or "authorid" in row)
 
 
 PRESET = Preset(
@@ -132,16 +133,16 @@ PRESET = Preset(
             inner=f"d.ids[{INNER_SLICE}].{{t: 'MESSAGE_DELETE', d: {{id: @}}}}",
         ),
         Rule("skip", f"op != `null` && type(op) == 'number' || t && d || {_MESSAGE}"),
-        Rule("skip", _is_row, lambda row: bool(_NOTICE.fullmatch(str(row["Content"])))),
+        Rule("skip", _is_row, lambda row: bool(_NOTICE.fullmatch(str(row["content"])))),
         Rule(
             "post",
             _is_row,
-            account="AuthorID",
-            text="Content",
-            ts="Date",
-            name="Author",
-            attachments=lambda row: str(row["Attachments"]).split(",") if row["Attachments"] else None,
-            forwarded=lambda row: str(row["Content"]).startswith(_RENAMED),
+            account="author_id || authorid",
+            text="content",
+            ts="date",
+            name="author",
+            attachments=lambda row: str(row["attachments"]).split(",") if row["attachments"] else None,
+            forwarded=lambda row: str(row["content"]).startswith(_RENAMED),
         ),
     ),
     markup=_plain,

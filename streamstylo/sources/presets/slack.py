@@ -19,6 +19,8 @@ _RELAYED = (
 _PLACES = ("blocks", "attachments", "files", "file")
 _WORDS = keys("text pretext title footer author_name author_subname alt_text provider_name")
 _LINKS = keys("url title_url title_link author_link")
+_PICTURES = keys("image_url video_url")
+_ALL_KEYS = _WORDS | _LINKS | _PICTURES
 _FILE_WORDS = keys("preview plain_text alt_txt comment")
 _NOT_SHOWN = keys("slack_file message_blocks confirm files")
 
@@ -59,23 +61,28 @@ def _plain(text: str) -> tuple[str, list[str]]:
 def _parts(message: Record) -> Parts | None:
     if not any(map(message.get, _PLACES)):
         return None
-    blocks, files = message.get("blocks"), objects(message.get("files")) or objects([message.get("file")])
-    typed = {unescape_brackets(tag[1]) for tag in _TAG.finditer(str(message.get("text")))}
-    links = [link for link in strings_under(blocks, _LINKS, _NOT_SHOWN) if link not in typed]
-    parts = Parts(strings_under(blocks, _WORDS, _NOT_SHOWN), links, len(files) + _pictures(blocks))
+    blocks, files = message.get("blocks"), objects(message.get("files") or [message.get("file")])
+    text = str(message.get("text"))
+    typed = {unescape_brackets(target) for target, _ in _TAG.findall(text)}
+    parts = Parts(files=len(files))
+    # A person's message has a block that repeats its text, and mostly nothing else.
+    if strings_under(blocks, _ALL_KEYS) != [text]:
+        parts.add(_block_parts(blocks))
+        parts.links = [link for link in parts.links if link not in typed]
     for file in files:
         parts.words += strings_under(file, _FILE_WORDS), wordy([file.get("title"), file.get("name")])
         parts.links.append(file.get("external_url"))
     for card in objects(message.get("attachments")):
-        words = strings_under(card, _WORDS, _NOT_SHOWN) + strings_under(card.get("fields"), ("value",))
-        parts.words.append(words or card.get("fallback"))
+        found = _block_parts(card)
+        parts.words.append(found.words + strings_under(card.get("fields"), ("value",)) or card.get("fallback"))
         if not card.get("is_share") and str(card.get("original_url") or card.get("from_url")) not in typed:
-            parts.add(Parts([], strings_under(card, _LINKS, _NOT_SHOWN), len(strings_under(card, ("image_url",)))))
+            parts.add(Parts([], found.links, found.files))
     return parts
 
 
-def _pictures(blocks: object) -> int:
-    return sum(block.get("type") in ("image", "video", "file") for block in objects(blocks))
+def _block_parts(blocks: object) -> Parts:
+    pictures = strings_under(blocks, _PICTURES) + [block for block in objects(blocks) if "slack_file" in block]
+    return Parts(strings_under(blocks, _WORDS, _NOT_SHOWN), strings_under(blocks, _LINKS, _NOT_SHOWN), len(pictures))
 
 
 def _message(kinds: tuple[str | None, ...], forwarded: str) -> Rule:

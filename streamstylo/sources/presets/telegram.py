@@ -5,6 +5,7 @@ import re
 from streamstylo.sources.expressions import Getter, compile_expression
 from streamstylo.sources.rules import INNER_SLICE, Parts, Preset, Record, Rule, address, one_of
 from streamstylo.sources.shown import keys, objects, strings_under, wordy
+from streamstylo.sources.values import as_name
 
 _UPDATED = (
     "(message || edited_message || channel_post || edited_channel_post"
@@ -107,10 +108,10 @@ def _exported_sender(message: Record) -> object:
 
 
 def _exported_chat(export: Record) -> object:
-    number, kind = export.get("id"), export.get("type")
-    if type(number) is not int or number < 0:
-        return number
-    return _bot_api_id("channel" if kind in _LARGE_CHATS else "chat" if kind == "private_group" else "user", number)
+    name, kind = as_name(export.get("id"), "id"), export.get("type")
+    if not (name and name.isdecimal()):
+        return name
+    return _bot_api_id("channel" if kind in _LARGE_CHATS else "chat" if kind == "private_group" else "user", int(name))
 
 
 def _sender_as_exported(message: Record) -> str | None:
