@@ -134,7 +134,8 @@ class PostProcessor:
         stored = StoredPost(post, reading.lang, reading.now, arrival.sent if arrival else None, self._models.version)
         if key and seen and status != "duplicate":
             accounts.ids.revise(key, seen, digest, post.edited_at)
-            reading.replaces = self._work.remove_text(account, number, post.id or "", deleted=False)
+            if not _only_adds(post, accounts.recent(account, number)):
+                reading.replaces = self._work.remove_text(account, number, post.id or "", deleted=False)
         if status != "duplicate" and self._learn:
             if seen is None or number in account.recent_numbers():
                 accounts.rows.put(account.row(RECENT, number), stored)
@@ -212,6 +213,13 @@ class PostProcessor:
             scores = {name: f.score for name, f in scored.verdict.detectors.items() if f.score is not None}
             votes = self._work.shared[DRIFT]
             outcome.drifted += [name for name, score in scores.items() if drift.vote(votes, name, account.name, score)]
+
+
+def _only_adds(post: Post, before: StoredPost | None) -> bool:
+    """Platforms add a link's preview by an edit, a moment after the post. Its text must stay for the moderator."""
+    return bool(
+        before and before.text == post.text and not before.post.quoted and {*before.post.links} <= {*post.links}
+    )
 
 
 def _chunks(posts: Sequence[Post]) -> Iterator[slice]:

@@ -26,6 +26,7 @@ class FieldSettings(Section, frozen=True):
     attachments: str | None = None
     url: str | None = None
     channel_name: str | None = None
+    former_account: str | None = None
     delete: str | None = None  # true for a record that deletes the post with its id
     skip: str | None = None  # true for a record that is no post
 

@@ -1,4 +1,4 @@
-"""JMESPath expressions, compiled to closures: the library's interpreter takes ten times as long on a plain path."""
+"""JMESPath expressions, compiled to closures: with the library's interpreter a record takes over twice as long."""
 
 from collections.abc import Callable
 from typing import Any

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from streamstylo.errors import BadRecord, UserError
+from streamstylo.sources.inputs import RECORD_FILES
 from streamstylo.sources.records import Rejected, read_records
 from streamstylo.stylometry.texts import MAX_CHARACTERS, Problem, language_of, prepare
 
-TABLES = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".gz", ".mbox"}
+TABLES = {*RECORD_FILES, ".zip"}
 NOT_TEXT = {b"%PDF-": "a PDF file", b"PK\x03\x04": "a word processor's file or an archive", b"{\\rtf": "an RTF file"}
 
 Reject = Callable[[Rejected], None]

@@ -7,10 +7,9 @@ import mailbox
 import shutil
 from email.message import EmailMessage
 
-import cramjam
-
 from tests.samples import ADVERT, HONEST, NUISANCE, RECORDS, SAMPLE
 from tests.sources import platforms
+from tests.sources.test_formats import long_window, workbook
 from tests.stylometry.writers import SENTENCES, write
 from tests.training.corpora import both, shuffles
 
@@ -76,5 +75,6 @@ MAKERS = {
     r"authors": _authors,
     r"\w+\.mbox": _mailbox,
     r"[\w-]*export\.zip": _slack,
-    r"RC_[\d-]+\.zst": lambda path: path.write_bytes(cramjam.zstd.compress(_lines(platforms.live("reddit")[0]))),
+    r"R[CS]_[\d-]+\.zst": lambda path: path.write_bytes(long_window(_lines(r for r, _ in platforms.live("reddit")))),
+    r"comments\.xlsx": lambda path: path.write_bytes(workbook(posts=[["user", "comment"], ["ann", ADVERT]])),
 }

@@ -6,9 +6,10 @@ from functools import reduce
 import pytest
 from msgspec.structs import replace
 
-from streamstylo.events import Post
+from streamstylo.events import Feedback, Post
 from streamstylo.settings import Settings
 from streamstylo.sources.decoder import Decoder
+from tests.inspecting import labels_of
 from tests.samples import ADVERT
 from tests.sources.places import FORMATS, LINK, WORDS
 from tests.sources.platforms import T
@@ -177,3 +178,12 @@ def test_the_discord_exporters_csv_is_read_without_its_notices(source, spell, re
     batch, post = read(content, "general [9].csv", source=source), Post("1", "hi", ts=T, name="ann")
     assert batch.events == [post, replace(post, text="", attachments=2), replace(post, text=rows[2][0], forwarded=True)]
     assert (batch.skipped, batch.rejected) == (4, [])
+
+
+def test_a_preview_that_comes_later_is_judged_and_leaves_an_alerts_text(engine):
+    preview = {"embeds": [{"type": "link", "url": TARGET, "description": ADVERT}]}
+    posts = [post for place in ({}, preview) for post in in_format("discord", place, TARGET)]
+    assert [verdict.alerts for verdict in engine.process(posts).verdicts] == [[], ["spam"]]
+    advert = Post("bo", ADVERT, "2")
+    engine.process([advert, replace(advert, quoted="A site"), Feedback("2", "spam", True)])
+    assert labels_of(engine)[0].text == ADVERT
