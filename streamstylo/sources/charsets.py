@@ -28,9 +28,7 @@ def table_encoding(chunks: Iterable[bytes]) -> str:
     import chardet
 
     found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
-    if found["encoding"] is None:
-        raise BadRecord("the file is not text, or its encoding is unknown; name it with --encoding")
-    return codec_name(found["encoding"])
+    return codec_name(found["encoding"] or "utf-8")  # None if a post starts as some binary format does
 
 
 def as_utf8(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:

@@ -126,6 +126,10 @@ def test_a_named_encoding_settles_a_doubt(read, caplog):
         read(TABLE, encoding="zip")
 
 
+def test_no_post_can_make_a_table_unreadable(read):
+    assert read("text,account\n%PDF-1.4 é,ann\n", "posts.csv").events == [Post("ann", "%PDF-1.4 é")]
+
+
 def test_one_damaged_row_does_not_make_a_long_table_another_encoding(read):
     batch = read(("account,text\n" + "ann,привет\n" * 50).encode() + b"bo,\xd0\n", "posts.csv")
     assert ({post.text for post in batch.events}, len(batch.rejected)) == ({"привет"}, 1)
