@@ -32,6 +32,7 @@ class StoredPost(Struct, array_like=True, omit_defaults=True, gc=False):
     flagged: tuple[str, ...] = ()
     kept_since: float | None = None
     hashes: dict[str, bytes] | None = None  # by detector, once the text is gone
+    number: int = 0  # among its account's posts, while it is one of the latest
 
     @property
     def text(self) -> str:

@@ -132,6 +132,7 @@ class PostProcessor:
         if status in ("scored", "edited"):
             reading.now = accounts.tick(account, post, arrival)
         stored = StoredPost(post, reading.lang, reading.now, arrival.sent if arrival else None, self._models.version)
+        stored.number = number
         if key and seen and status != "duplicate":
             accounts.ids.revise(key, seen, digest, post.edited_at)
             if not _only_adds(post, accounts.recent(account, number)):

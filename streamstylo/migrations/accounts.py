@@ -21,6 +21,7 @@ from streamstylo.engine.memories import Checkpoint
 from streamstylo.errors import require_format
 from streamstylo.events import Post
 from streamstylo.migrations.labels import MISMATCH_SIGNALS, UNKNOWN_MODEL
+from streamstylo.migrations.profiles import upgrade_profiles
 from streamstylo.settings import Settings
 from streamstylo.store.packing import unpacker
 from streamstylo.store.rocks import RocksStore
@@ -83,20 +84,23 @@ def _add(accounts: Accounts, old: AccountV1) -> None:
     for key, digest in old.digests.items():
         seen = Seen(account.key, numbers[key], () if digest == DELETED else (digest,), old.edit_times.get(key))
         accounts.ids.add(key.to_bytes(8), account, seen)
-    for post, number in zip(old.recent, account.recent_numbers(), strict=True):
-        accounts.rows.put(account.row(RECENT, number), _stored(old.name, post))
+    recent = [_stored(old.name, *pair) for pair in zip(old.recent, account.recent_numbers(), strict=True)]
+    for stored in recent:
+        accounts.rows.put(account.row(RECENT, stored.number), stored)
     for post in old.alerted_posts:
-        accounts.keep(account, numbers[post.key], _stored(old.name, post))
+        accounts.keep(account, numbers[post.key], _stored(old.name, post, numbers[post.key]))
     for name, (time, posts) in old.cooldowns.items():
         last = next((numbers[post.key] for post in reversed(old.alerted_posts) if name in post.flagged), None)
         account.cooldowns[name] = Cooldown(time, posts, last)
     if profiles := account.memories.pop("mismatch", None):
-        accounts.rows.put(account.row(MEMORY, "mismatch"), Checkpoint(old.posts, profiles))
+        # One post behind, so that whatever opens the memory first, an expiry too, has the detector rebuild it.
+        checkpoint = Checkpoint(old.posts - 1, upgrade_profiles(profiles, recent, old.posts))
+        accounts.rows.put(account.row(MEMORY, "mismatch"), checkpoint)
         account.checkpoints["mismatch"] = old.posts
     accounts.save(account)
 
 
-def _stored(account: str, old: PostV1) -> StoredPost:
+def _stored(account: str, old: PostV1, number: int) -> StoredPost:
     signals = {"mismatch": dict(zip(MISMATCH_SIGNALS, old.mismatch_signals, strict=False))}
     post = Post(account, old.text, forwarded=not old.own)
-    return StoredPost(post, old.lang, model=UNKNOWN_MODEL, signals=signals, flagged=old.flagged)
+    return StoredPost(post, old.lang, model=UNKNOWN_MODEL, signals=signals, flagged=old.flagged, number=number)

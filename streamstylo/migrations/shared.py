@@ -26,8 +26,6 @@ class SnapshotV1(Struct):
     clock: Clock
     campaigns: dict[str, dict[int, dict[int, float]]]  # two generations of: fingerprint, account, time
     untimed_posts: int
-    cohort_model: str
-    cohorts: Raw
     model: str
     normals: dict[str, VotesV1]
     sent_today: dict[str, tuple[int, int]]
@@ -38,7 +36,7 @@ class SightingsV1(Struct):
 
 
 def upgrade_snapshot(data: bytes) -> tuple[bytes, Clock | None]:
-    """The snapshot, and the clock that format 1 kept in it."""
+    """The snapshot, and the clock that format 1 kept in it. Cohorts fill again as their accounts post."""
     if data[0] > 1:
         return data, None
     old = unpacker(SnapshotV1)(data[1:])
@@ -51,7 +49,6 @@ def upgrade_snapshot(data: bytes) -> tuple[bytes, Clock | None]:
     counts = {name: DailyCount(day, tuple(range(sent))) for name, (day, sent) in old.sent_today.items()}
     tables = {
         "spam": SavedTable(Spam.shared_version, Raw(pack(spam))),
-        "mismatch": SavedTable(old.cohort_model, old.cohorts),
         DRIFT: SavedTable(old.model, Raw(pack(drifts))),
         DAILY_COUNTS: SavedTable("", Raw(pack(counts))),
     }

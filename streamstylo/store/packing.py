@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from msgspec.msgpack import Ext
 
-DTYPES = [np.dtype(code) for code in ("i1", "<u2", "<f4", "<u4")]  # stored by place, so only append
+DTYPES = [np.dtype(code) for code in ("i1", "<u2", "<f4", "<u4", "u1")]  # stored by place, so only append
 TABLE = 16  # added to the code of a two-dimensional array, whose data then starts with its width
 
 

@@ -9,7 +9,9 @@ import sys
 import pytest
 
 from benchmarks.worker_rig import wait_for
+from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.mismatch.detector import MismatchState
+from streamstylo.detectors.mismatch.stored import read_model
 from streamstylo.engine.account import MEMORY
 from streamstylo.engine.memories import Checkpoint
 from streamstylo.errors import UserError
@@ -109,3 +111,13 @@ def test_a_spam_part_that_its_user_trained_is_named_and_can_be_trained_again(rel
     assert json.loads((old / "manifest.json").read_text()) == manifest
     engine = make_engine(model=str(tmp_path / "new"))
     assert [finding(engine, "spam", text, text).verdict for text in (NUISANCE[0], ADVERT)] == ["flag", "flag"]
+
+
+def test_a_mismatch_part_that_its_user_trained_keeps_its_projection(release, tmp_path, make_engine):
+    old = Bundle.open(shutil.copytree(release / "streamstylo/models", tmp_path / "old"))
+    arrays, part = old.read("mismatch")
+    old.write("mismatch", arrays | {"projection": -arrays["projection"]}, part.sources, {})
+    assert (read_model(old).arrays["projection"] == -arrays["projection"]).all()
+    engine = make_engine(model=str(old.folder))
+    verdicts = [finding(engine, "mismatch", text, "a").verdict for text in SAMPLES["mismatch"]]
+    assert "flag" not in verdicts[: -len(INTRUDER)] and verdicts[-1] == "flag"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from streamstylo.errors import UserError
-from streamstylo.events import NO_ACCOUNT, Delete, Erase, Feedback, Post
+from streamstylo.events import DAY, NO_ACCOUNT, Delete, Erase, Feedback, Post
 from streamstylo.folder import DATABASE, StateFolder
 from streamstylo.migrations import accounts
 from streamstylo.settings import Settings
@@ -14,7 +14,7 @@ from streamstylo.sources.decoder import Decoder
 from streamstylo.store.rocks import RocksStore
 from tests.inspecting import account_of, labels_of, memory_of
 from tests.migrations.events import END, LABELS, LINK, POSTS, TIMELINES
-from tests.samples import ADVERT, GENERATED, INTRUDER, NUISANCE, ORDINARY, OWNER, finding
+from tests.samples import ADVERT, GENERATED, INTRUDER, NUISANCE, ORDINARY, OWNER, finding, posts_by
 
 SETTINGS = Settings(depth="fast")
 
@@ -103,3 +103,10 @@ def test_an_account_that_it_stored_under_reddits_id_keeps_its_history(engine):
     [verdict] = engine.process(Decoder(Settings(source="reddit")).decode_record(comment)).verdicts
     assert (verdict.account, verdict.detectors["mismatch"].verdict) == ("ann", "flag")
     assert account_of(engine, "ann").posts == len(TIMELINES["stolen"]) + 1
+
+
+def test_an_account_that_expires_before_it_posts_again_keeps_its_profile(engine):
+    later = END + 200 * DAY
+    engine.expire(engine.state.store, later, at_once=True)
+    assert account_of(engine, "owner") is None
+    assert "mismatch" in {alert.detector for alert in engine.process(posts_by("owner", INTRUDER, 100, ts=later)).alerts}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from streamstylo.detectors.reasons import reason
 from streamstylo.features.catalog import explain, extract, habits, value_of
 from streamstylo.results import Reason
+from streamstylo.text.cleaning import clean
 
 if TYPE_CHECKING:
     from streamstylo.text.document import Document
@@ -20,7 +21,7 @@ WORDS = "words in a post"
 
 def habit_changes(before: Sequence[str], after: Sequence[str]) -> list[Reason]:
     """The habits that changed most, by Welch's t over posts."""
-    old, new = ([habits(text[:POST_CHARS]) | {WORDS: len(text.split())} for text in side] for side in (before, after))
+    old, new = ([habits(text[:POST_CHARS]) | {WORDS: clean(text).words} for text in side] for side in (before, after))
     found = []
     for name in sorted({name for post in old + new for name in post}):
         was, now = ([post[name] for post in side if name in post] for side in (old, new))

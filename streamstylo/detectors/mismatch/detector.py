@@ -2,39 +2,49 @@
 
 from collections.abc import Sequence
 from functools import partial
-from zlib import crc32
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from xxhash import xxh3_64_intdigest
 
-from streamstylo.detectors.base import Assessment, PostContext, Resources, Shared, finding_of, score_of
+from streamstylo.detectors.base import Assessment, PostContext, Resources, Shared, StoredPost, finding_of, score_of
 from streamstylo.detectors.batch_fit import Lesson
 from streamstylo.detectors.evidence import excerpt_of
 from streamstylo.detectors.learner import NO_BUCKETS, Learner, LearningDetector
-from streamstylo.detectors.mismatch import changes, profiles
-from streamstylo.detectors.mismatch.profiles import LOGIT, STYLE_Z, WORDS_Z
-from streamstylo.detectors.mismatch.tracking import FIRST_PROFILE_POSTS, Cohort, Comparison, Profile, Sample, Tracker
+from streamstylo.detectors.mismatch import changes, tracking
+from streamstylo.detectors.mismatch.close_reading import MAX_CORRECTION, style_gap
+from streamstylo.detectors.mismatch.cohort import NO_COHORT, Cohort
+from streamstylo.detectors.mismatch.profile import Profile
+from streamstylo.detectors.mismatch.samples import Sample, is_one_word
+from streamstylo.detectors.mismatch.stored import read_model
+from streamstylo.detectors.mismatch.tracking import FIRST_PROFILE_POSTS, MIN_POSTS, Comparison, Tracker
 from streamstylo.detectors.reasons import reason
 from streamstylo.results import Evidence, Finding, Label, Reason
-from streamstylo.text.cleaning import clean
+from streamstylo.text.cleaning import Cleaned, clean
 from streamstylo.text.language import UNKNOWN
 
-MIN_POSTS, MIN_WORDS = 15, 70  # the network was trained on no younger profiles
+MIN_WORDS = 70  # in a profile, before it is trusted
+MIN_REBUILT_POSTS = 10  # of the 14 or more that are stored, as some may be single words or in another language
 GREETING_WORDS = 2  # posts this short never mature a profile
 MAX_LANGUAGES = 3  # each profile takes about 12 kB
 HISTORY_CHARS = 1200  # of a stored post; enough to fill what a profile reads once markup is gone
 LOGIT_PER_MARGIN = 2.0  # brings a logit to the learner's scale, where examples lie at -1 and 1
 MAX_LABEL_WEIGHT = 0.35  # a label moves every account's score, so it takes several to move it far
-UNREMARKABLE = -8.0  # about an honest account's logit
+UNREMARKABLE = -7.0  # about an honest account's logit
+MAX_NEW_LANGUAGE_LOGIT = -1.0  # a change of language is worth a look, but never an alert
 SHOWN_POSTS = 5  # on each side of the change, in an alert
-NO_COHORT = Cohort()
 
 
 class MismatchState(Struct, array_like=True):
     profiles: dict[str, Profile] = {}  # by language
-    logit: float | None = None
     model: str = ""
-    suspect_from: int = 0  # while a profile is alarmed, the number of the first post that may not be the owner's
+    new_language_posts: int = 0  # in a row, in languages without a mature profile
+
+
+class OwnPost(NamedTuple):
+    stored: StoredPost
+    text: Cleaned
 
 
 class Mismatch(LearningDetector):
@@ -48,10 +58,13 @@ class Mismatch(LearningDetector):
     spares_allowed_accounts = False  # trusted accounts are the ones worth stealing
 
     def load(self, resources: Resources) -> None:
-        arrays, part = resources.bundle.read("mismatch")
-        self.shared_version = part.digest[:8]
-        self._tracker = Tracker(arrays)
-        self._annotators = resources.annotators
+        model = read_model(resources.bundle)
+        self.shared_version = model.version
+        self._tracker = Tracker(model.arrays)
+        self._annotators, self._encoder = resources.annotators, resources.bundle.encoder
+        close, reads_closely = model.close_weights, resources.settings.depth != "fast"
+        fits = close and reads_closely and close.encoder == resources.bundle.encoder_digest
+        self._close_weights = close if fits else None
         self._learn = resources.settings.learn
         self.learner = Learner(np.zeros(0, np.float32), np.zeros(0, np.float32), MAX_LABEL_WEIGHT)
 
@@ -61,59 +74,63 @@ class Mismatch(LearningDetector):
     def judge(
         self, reading: PostContext, measure: Sample, memory: MismatchState, threshold: float
     ) -> Finding | Assessment:
-        if reading.post.forwarded:
-            return _abstain(memory, "not_authored")
+        text = reading.text
         if memory.model != self.shared_version and memory.profiles:
             self._carry_over(memory, reading)
-        profile = memory.profiles.get(reading.lang) or self._create_profile(memory, reading)
+        if reading.post.forwarded:
+            return _abstain(memory, "not_authored")
+        profile, comparison, signals = memory.profiles.get(reading.lang), None, None
+        if is_evidence := not is_one_word(text):
+            profile = profile or self._create_profile(memory, reading)
+        is_mature = profile is not None and profile.posts >= MIN_POSTS and profile.words >= MIN_WORDS
+        if reading.fresh and is_evidence:
+            memory.new_language_posts = 0 if is_mature else memory.new_language_posts + 1
         if profile is None:
             return _abstain(memory, "no_history")
-        if not reading.text.authored:
+        if not text.authored:
             return _abstain(memory, "too_short")
 
-        slot = _cohort_slot(reading.post.account)
-        comparison = self._tracker.compare(measure, profile, reading.shared.get(reading.lang, NO_COHORT), slot)
-        logit, features = comparison.margin, comparison.features
-        signals = {"margin": logit, "vocabulary": features.item(0, WORDS_Z), "manner": features.item(0, STYLE_Z)}
-        if self.learner.lessons:
-            logit += LOGIT_PER_MARGIN * self.learner.correction(0, _learned_features(signals))
-        if profile.posts < MIN_POSTS or profile.words < MIN_WORDS:
-            # Another language's score still stands.
-            finding = Finding(score_of(UNREMARKABLE if memory.logit is None else memory.logit), "abstain", "no_history")
-        else:
-            finding = finding_of(logit, threshold)
-            memory.logit = logit if reading.fresh else memory.logit
-        if reading.fresh:
-            alarm = finding.verdict == "flag"
-            if alarm and not profile.alarmed:
-                memory.suspect_from = reading.earlier_posts + 1 - _posts_since_change(comparison)
-            self._tracker.follow(measure, comparison, profile, alarm=alarm, learn=self._learn)
+        # After a single word or a repeat, the account stands as it did.
+        logit, account = UNREMARKABLE if profile.logit is None else profile.logit, _hash_of(reading.post.account)
+        if is_evidence:
+            cohort = reading.shared.get(reading.lang, NO_COHORT)
+            comparison = self._tracker.compare(reading.earlier_posts, measure, profile, cohort, account)
+        if comparison:
+            logit = comparison.logit
+            if is_mature and abs(logit) < MAX_CORRECTION:
+                logit += self._close_correction(reading, comparison, profile)
+            signals = comparison.signals(logit)
+            if self.learner.lessons:
+                logit += LOGIT_PER_MARGIN * self.learner.correction(0, _learned_features(signals))
+        finding = finding_of(logit, threshold) if is_mature else _abstain(memory, "no_history", UNREMARKABLE)
+        if comparison and reading.fresh:
+            self._tracker.follow(measure, comparison, profile, alarm=finding.verdict == "flag", learn=self._learn)
+            profile.logit = logit if is_mature else None
+            if text.words > GREETING_WORDS:
+                profile.words += text.words
             if self._learn and profile.posts >= profile.next_cohort_update:
-                cohort = reading.shared[reading.lang] = _copy(reading.shared.get(reading.lang, NO_COHORT))
-                self._tracker.update_cohort(profile, cohort, slot)
-            if reading.text.words > GREETING_WORDS:
-                profile.words += reading.text.words
-        return Assessment(finding, partial(self._explain, reading, finding, comparison, profile), signals)
+                reading.shared[reading.lang] = tracking.updated_cohort(profile, cohort, account)
+        return Assessment(finding, partial(self._explain, reading, finding, logit, comparison, profile), signals)
 
     def forget(self, shared: Shared, account: str) -> None:
         for lang in list(shared):
-            shared[lang] = _copy(shared[lang])
-            shared[lang].vacate(_cohort_slot(account))
+            shared[lang] = shared[lang].without(_hash_of(account))
 
     def dormant_memory(self, memory: MismatchState) -> MismatchState | None:
         kept = {lang: profile for lang, profile in memory.profiles.items() if profile.posts >= MIN_POSTS}
         for profile in kept.values():
-            self._tracker.clear(profile, keep=not profile.alarmed)
-        return MismatchState(kept, model=memory.model) if kept else None
+            if not profile.alarmed:
+                tracking.absorb_waiting(profile)
+            tracking.end_alarm(profile)
+        return MismatchState(kept, memory.model) if kept else None
 
     def apply_label(self, memory: MismatchState, label: Label, number: int, posts: int) -> None:
         """A label on a post from before the suspected change says nothing of who writes now."""
         for profile in memory.profiles.values():
-            if label.label and not profile.alarmed and posts - number <= len(profile.waiting):
-                profile.alarmed, memory.suspect_from = True, number
-            elif not label.label and profile.alarmed and _is_suspect(memory, label, number):
-                self._tracker.accept(profile)
-                memory.logit = None
+            if label.label and not profile.alarmed and number >= profile.first_waiting:
+                profile.alarmed, profile.suspect_from = True, number
+            elif not label.label and profile.alarmed and number >= profile.suspect_from:
+                tracking.accept(profile)
 
     def lessons(self, labels: Sequence[Label]) -> list[Lesson | None]:
         return [
@@ -129,20 +146,27 @@ class Mismatch(LearningDetector):
         ]
 
     def _explain(
-        self, reading: PostContext, finding: Finding, comparison: Comparison, profile: Profile, shown: str
+        self,
+        reading: PostContext,
+        finding: Finding,
+        logit: float,
+        comparison: Comparison | None,
+        profile: Profile,
+        shown: str,
     ) -> tuple[list[Reason], Evidence]:
-        seen, weight = Evidence(profile.posts, profile.words), comparison.posts[:, LOGIT].max()
+        seen = Evidence(profile.posts, profile.words)
         if finding.verdict != "flag":
-            return [reason("The latest posts are like the account's earlier ones.", "style.change", weight)], seen
-        texts = [*_texts(reading, {reading.lang, UNKNOWN}), reading.text.authored]
-        cut = max(0, len(texts) - _posts_since_change(comparison))
-        own = (s for s in reading.history if s.own and s.lang in {reading.lang, UNKNOWN})
-        posts = [excerpt_of(s.post, s.now) for s in own if clean(s.text[:HISTORY_CHARS]).authored]
-        posts.append(excerpt_of(reading.post, reading.now))
-        seen.earlier, seen.latest = posts[:cut][-SHOWN_POSTS:], posts[cut:][-SHOWN_POSTS:]
-        before, after = texts[:cut], texts[cut:]
-        subject = f"The last {len(after)} posts are" if len(after) > 1 else "This post is"
-        reasons = [reason(f"{subject} unlike the account's earlier ones in words and manner.", "style.change", weight)]
+            return [reason("The latest posts are like the account's earlier ones.", "style.change", logit)], seen
+        change_point = comparison.change_point if comparison and not profile.alarmed else profile.suspect_from
+        earlier, latest = _split(_own_posts(reading, {reading.lang, UNKNOWN}), change_point)
+        latest.append(OwnPost(StoredPost(reading.post, reading.lang, reading.now), reading.text))
+        subject = f"The last {len(latest)} posts are" if len(latest) > 1 else "This post is"
+        reasons = [reason(f"{subject} unlike the account's earlier ones in words and manner.", "style.change", logit)]
+        seen.earlier, seen.latest = (
+            [excerpt_of(post.stored.post, post.stored.now) for post in side[-SHOWN_POSTS:]]
+            for side in (earlier, latest)
+        )
+        before, after = ([post.text.authored for post in side] for side in (earlier, latest))
         reasons += changes.habit_changes(before, after)
         if documents := self._annotators.annotate(reading, ["\n\n".join(before[::-1]), "\n\n".join(after[::-1])]):
             reasons += changes.annotation_changes(*documents)
@@ -153,53 +177,87 @@ class Mismatch(LearningDetector):
         if reading.earlier_posts < FIRST_PROFILE_POSTS or not self._learn or not reading.fresh:
             return None
         # Posts of no known language are this language's only while the account has no other.
-        texts = _texts(reading, {reading.lang} if memory.profiles.keys() - {UNKNOWN} else {reading.lang, UNKNOWN})
-        if len(texts) < FIRST_PROFILE_POSTS:
+        posts = _own_posts(reading, {reading.lang} if memory.profiles.keys() - {UNKNOWN} else {reading.lang, UNKNOWN})
+        if len(posts) < FIRST_PROFILE_POSTS:
             return None
         memory.profiles.pop(UNKNOWN, None)
         if len(memory.profiles) >= MAX_LANGUAGES:
             del memory.profiles[min(memory.profiles, key=lambda lang: memory.profiles[lang].posts)]
-        profile = memory.profiles[reading.lang] = self._tracker.create(self._tracker.samples(texts))
-        profile.words = sum(words for text in texts if (words := len(text.split())) > GREETING_WORDS)
+        words = sum(post.text.words for post in posts if post.text.words > GREETING_WORDS)
+        profile = memory.profiles[reading.lang] = Profile(words=words)
+        self._take_stored(profile, posts, reading.shared.get(reading.lang, NO_COHORT), reading)
         memory.model = self.shared_version
         return profile
 
     def _carry_over(self, memory: MismatchState, reading: PostContext) -> None:
-        """Sketches mean the same under every bundle. Embeddings do not, so they are made anew from stored posts."""
+        """Bring profiles from another bundle, or from release 0.1.0, to this one by the stored posts."""
         for lang, profile in list(memory.profiles.items()):
-            texts = _texts(reading, {lang, UNKNOWN})[: -len(profile.waiting) or None]
-            if len(texts) >= FIRST_PROFILE_POSTS:
-                self._tracker.renew_style(profile, self._tracker.samples(texts))
+            posts, cohort = _own_posts(reading, {lang, UNKNOWN}), reading.shared.get(lang, NO_COHORT)
+            owners, waiting = _split(posts, profile.suspect_from if profile.alarmed else profile.first_waiting)
+            counted, alarmed = profile.posts, profile.alarmed
+            if profile.bits.any():
+                tracking.renew_embedding(profile, self._samples(owners))
+            elif len(owners) >= FIRST_PROFILE_POSTS:
+                profile.posts, profile.alarmed = 0, False
+                self._take_stored(profile, owners, cohort, reading)
+                if alarmed:
+                    tracking.absorb_waiting(profile)
+                # With too little to go on, it must mature again.
+                counted = counted if len(posts) >= MIN_REBUILT_POSTS else profile.posts
             else:
                 del memory.profiles[lang]
+                continue
+            profile.alarmed = alarmed
+            self._take_stored(profile, waiting, cohort, reading)
+            profile.posts, profile.next_cohort_update = counted, 0
         memory.model = self.shared_version
 
+    def _take_stored(self, profile: Profile, posts: list[OwnPost], cohort: Cohort, reading: PostContext) -> None:
+        for post, sample in zip(posts, self._samples(posts), strict=True):
+            if profile.posts < FIRST_PROFILE_POSTS:
+                tracking.add_posts(profile, [sample])
+                profile.posts += 1
+            else:
+                self._tracker.take(post.stored.number, sample, profile, cohort, _hash_of(reading.post.account))
 
-def _abstain(memory: MismatchState, cause: str) -> Finding:
-    return Finding(None if memory.logit is None else score_of(memory.logit), "abstain", cause)
+    def _samples(self, posts: Sequence[OwnPost]) -> list[Sample]:
+        return self._tracker.samples([post.text.authored for post in posts])
+
+    def _close_correction(self, reading: PostContext, comparison: Comparison, profile: Profile) -> float:
+        """An account that is already under suspicion is not read again, however much it posts."""
+        if not self._close_weights or profile.alarmed:
+            return 0.0
+        sides = _split(_own_posts(reading, {reading.lang, UNKNOWN}), comparison.change_point)
+        earlier, latest = ([post.text.authored for post in side] for side in sides)
+        if (gap := style_gap(self._encoder, earlier, [*latest, reading.text.authored])) is None:
+            return 0.0
+        if "encoder" not in reading.annotated_by:
+            reading.annotated_by.append("encoder")
+        return self._close_weights.correction(gap)
 
 
-def _cohort_slot(account: str) -> int:
-    return crc32(account.encode()) % profiles.COHORT_SLOTS
+def _abstain(memory: MismatchState, cause: str, default: float | None = None) -> Finding:
+    """The score of another language still stands. Few owners change language for long, so each such post adds to it."""
+    logits = [profile.logit for profile in memory.profiles.values() if profile.logit is not None]
+    if not logits:
+        return Finding(None if default is None else score_of(default), "abstain", cause)
+    raised = min(max(logits) + memory.new_language_posts, MAX_NEW_LANGUAGE_LOGIT)
+    return Finding(score_of(max(*logits, raised)), "abstain", cause)
 
 
-def _copy(cohort: Cohort) -> Cohort:
-    return Cohort(cohort.sketches.copy(), cohort.stats.copy())
+def _hash_of(account: str) -> int:
+    return xxh3_64_intdigest(account.encode())
 
 
-def _posts_since_change(comparison: Comparison) -> int:
-    """From the likeliest point of change on, this post included."""
-    return len(comparison.posts) - int(comparison.posts[:, LOGIT].argmax())
-
-
-def _is_suspect(memory: MismatchState, label: Label, number: int) -> bool:
-    """Where the point of change was not recorded, only a flagged post is known to follow it."""
-    return number >= memory.suspect_from if memory.suspect_from else label.flagged
-
-
-def _texts(reading: PostContext, languages: set[str]) -> list[str]:
+def _own_posts(reading: PostContext, languages: set[str]) -> list[OwnPost]:
+    """The account's stored posts that are evidence of its style."""
     stored = (post for post in reading.history if post.own and post.lang in languages)
-    return [text for post in stored if (text := clean(post.text[:HISTORY_CHARS]).authored)]
+    return [OwnPost(post, text) for post in stored if not is_one_word(text := clean(post.text[:HISTORY_CHARS]))]
+
+
+def _split(posts: list[OwnPost], change_point: float) -> tuple[list[OwnPost], list[OwnPost]]:
+    earlier = sum(post.stored.number < change_point for post in posts)
+    return posts[:earlier], posts[earlier:]
 
 
 def _learned_features(signals: dict[str, float]) -> dict[str, float]:

@@ -5,48 +5,51 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from streamstylo.detectors.mismatch.profiles import DIMENSIONS
+from streamstylo.detectors.mismatch.samples import DIMENSIONS
 from streamstylo.features.ngrams import BUCKETS, Array, Grams
 
-ROWS = 16_000  # the commonest n-grams get a row: a megabyte in all, which stays in the processor's cache
-STEPS, LEARNING_RATE = 500, 0.2  # from random weights, whose scale is about 1
+ROWS = 20_000  # the commonest n-grams get a row: about a megabyte in all, which stays in the processor's cache
+STEPS, LEARNING_RATE, FIRST_SCALE = 800, 0.2, 0.4  # from random weights of that scale
 TUNING_STEPS, TUNING_RATE = 150, 0.05  # from a trained projection: few and small, so that it keeps what it knows
 AUTHORS = 96  # in a step; each is a negative example for the others
 KNOWN, NEW = 10, 4  # posts: about a young profile, and an intruder's first few
 INVERSE_TEMPERATURE = 20  # InfoNCE's usual temperature of 0.05
-DROPOUT = 0.3  # of a post's n-grams, so that no author is known by a few pet words
+DROPOUT = 0.4  # of a post's n-grams, so that no author is known by a few pet words
 CLIPPED_DEVIATIONS = 4  # weights are stored as bytes, and few lie beyond this
 
-Platforms = Sequence[Sequence[Array]]  # for each source, each author's posts in order, as rows of a `Grams`
+Platforms = Sequence[
+    Sequence[Array]
+]  # for each source and language, each author's posts in order, as rows of a `Grams`
 
 
-def frequent_rows(idf: Array) -> tuple[Array, Array]:
-    """The commonest buckets, and for every bucket its row in the projection (0 for none)."""
-    frequent = np.argsort(idf, kind="stable")[:ROWS]
+def choose_rows(grams: Grams, platforms: Platforms) -> Array:
+    """For every bucket its row in the projection, or 0. A small platform's n-grams count for more than its size."""
+    scores = np.zeros(BUCKETS)
+    for authors in platforms:
+        buckets = np.concatenate(
+            [grams.buckets[grams.bounds[rows[0]] : grams.bounds[rows[-1] + 1]] for rows in authors]
+        )
+        scores += np.bincount(buckets, minlength=BUCKETS) / np.sqrt(len(buckets))
     rows = np.zeros(BUCKETS, np.uint16)
-    rows[frequent] = np.arange(1, ROWS + 1)
-    return frequent, rows
+    rows[np.argsort(-scores, kind="stable")[:ROWS]] = np.arange(1, ROWS + 1)
+    return rows
 
 
-def fit_projection(grams: Grams, idf: Array, platforms: Platforms) -> Array:
-    """A new projection, with the rows of `frequent_rows`."""
+def fit_projection(rows: Array, grams: Grams, platforms: Platforms) -> Array:
     rng = np.random.default_rng(0)
-    frequent, _ = frequent_rows(idf)
-    weights = rng.standard_normal((ROWS, DIMENSIONS), np.float32) * (idf[frequent] / idf[frequent].mean())[:, None]
-    return _descend(weights, frequent, grams, platforms, rng, STEPS, LEARNING_RATE)
+    weights = FIRST_SCALE * rng.standard_normal((ROWS, DIMENSIONS), np.float32)
+    return _descend(weights, rows, grams, platforms, rng, STEPS, LEARNING_RATE)
 
 
 def tune_projection(projection: Array, rows: Array, grams: Grams, platforms: Platforms) -> Array:
     """A trained projection, moved towards these authors. Its rows keep their meaning."""
-    frequent = np.argsort(rows, kind="stable")[1 - len(projection) :]
-    weights = projection[1:].astype(np.float32)
-    rng = np.random.default_rng(0)
-    return _descend(weights / weights.std(), frequent, grams, platforms, rng, TUNING_STEPS, TUNING_RATE)
+    weights, rng = projection[1:].astype(np.float32), np.random.default_rng(0)
+    return _descend(weights / weights.std(), rows, grams, platforms, rng, TUNING_STEPS, TUNING_RATE)
 
 
 def _descend(
     weights: Array,
-    frequent: Array,
+    rows: Array,
     grams: Grams,
     platforms: Platforms,
     rng: np.random.Generator,
@@ -57,9 +60,12 @@ def _descend(
     gradient by AdaGrad. Authors of one platform share its topics and markup, so those do not help.
     """
     counts = sparse.csr_array((np.ones(len(grams.buckets), np.float32), *grams), (len(grams.bounds) - 1, BUCKETS))
+    frequent = np.argsort(rows, kind="stable")[-len(weights) :]
     counts, sizes = counts[:, frequent], (np.diff(grams.bounds)[:, None] ** 0.25).astype(np.float32)
     squares = np.full((len(weights), 1), 1e-9, np.float32)
     chances = np.array([len(authors) ** 0.7 for authors in platforms])
+    # Few authors are soon learned by heart, and further steps only take time.
+    steps = min(steps, max(TUNING_STEPS, sum(map(len, platforms))))
     for platform in rng.choice(len(platforms), steps, p=chances / chances.sum()):
         authors = platforms[platform]
         posts = np.concatenate([_episode(authors[n], rng) for n in rng.permutation(len(authors))[:AUTHORS]])

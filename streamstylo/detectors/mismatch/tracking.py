@@ -1,114 +1,138 @@
 """Follows one account's style, post by post: which posts join its profile and which wait or are left out."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
-from msgspec import Struct, field
+from msgspec import Struct
 
-from streamstylo.detectors.mismatch import profiles
-from streamstylo.detectors.mismatch.profiles import COHORT_SLOTS, DIMENSIONS, POST_STATS, SLOTS
-from streamstylo.features.ngrams import Array, hash_texts
+from streamstylo.detectors.mismatch.cohort import NO_MEMBER, Cohort
+from streamstylo.detectors.mismatch.comparison import MANNER, MAX_RUN, VOCABULARY, compare
+from streamstylo.detectors.mismatch.profile import SUMMARY, WAITING_POST, Profile, absorb, advance, fade
+from streamstylo.detectors.mismatch.samples import SLOTS, Sample, grams_of, samples_of
+from streamstylo.features.ngrams import Array
 
 FIRST_PROFILE_POSTS = 4  # most accounts post only a few times, and are spared a profile's 6 kB
-# A run counts in full from its fifth post; each waiting post costs a pass of the network.
-MIN_WAITING, MAX_WAITING = 4, 9
-POSTS_PER_COHORT_UPDATE = 6  # an update reads the whole cohort, which costs more than a comparison
-OWNER_IS_BACK_MARGIN = -7.0  # near an honest account's usual margin, so that one ordinary post does not end an alarm
-
-
-class Sample(Struct, gc=False):
-    """A post as a profile takes it."""
-
-    codes: Array
-    style_embedding: Array
+MIN_POSTS = 15  # the network is trained on no younger profiles
+MIN_WAITING, MAX_WAITING = 4, MAX_RUN - 1  # a shorter run is never cleared, as it counts for little however odd
+CLEARED_LOGIT = -10.0  # a change point below this adds almost nothing to the odds, so its post need not wait
+OWNER_IS_BACK_LOGIT = -7.0  # near an honest account's usual logit, so that one ordinary post does not end an alarm
+FADE_POSTS = 16  # a bit that is not set again lasts at most eight times as many posts
+FULL_BITS = SLOTS // 2  # a profile of long posts fades sooner, or it would hold nearly every n-gram
+MAX_POSTS_PER_COHORT_UPDATE = 40  # an update costs as much as a few comparisons
 
 
 class Comparison(Struct, gc=False):
-    margin: float
-    posts: Array  # the waiting ones and the new one, each a possible change point
-    features: Array
+    logit: float  # 0 at the default threshold
+    posts: Array  # the waiting ones and the new one
+    features: Array  # a row for each of those
 
+    @property
+    def change_point(self) -> int:
+        """The number of the likeliest first post by someone else."""
+        posts = self.posts.view(WAITING_POST)
+        return int(posts["number"][posts["logit"].argmax()])
 
-class Profile(Struct, array_like=True, gc=False):
-    sketch: np.ndarray = field(default_factory=lambda: np.zeros(SLOTS, np.int8))
-    stats: np.ndarray = field(default_factory=lambda: np.zeros(profiles.STATS, np.float32))
-    codes: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint16))  # of the waiting posts
-    waiting: np.ndarray = field(default_factory=lambda: np.zeros((0, POST_STATS), np.float32))
-    alarmed: bool = False
-    posts: int = 0
-    words: int = 0
-    next_cohort_update: int = 0
-
-
-class Cohort(Struct, array_like=True):
-    """The profiles of recently active accounts of one language."""
-
-    sketches: np.ndarray = field(default_factory=lambda: np.zeros((SLOTS, COHORT_SLOTS), np.int8))
-    stats: np.ndarray = field(default_factory=lambda: np.zeros((COHORT_SLOTS, profiles.COHORT_STATS), np.float32))
-
-    def vacate(self, cohort_slot: int) -> None:
-        self.sketches[:, cohort_slot] = self.stats[cohort_slot] = 0
+    def signals(self, logit: float) -> dict[str, float]:
+        """What labels learn from: the logit, and two measures of the longest run, in about standard deviations."""
+        features = self.features
+        return {"margin": logit, "vocabulary": 2 * features.item(VOCABULARY), "manner": 6 * features.item(MANNER)}
 
 
 class Tracker:
     def __init__(self, arrays: dict[str, Array]) -> None:
-        self._places = np.column_stack([arrays["codes"], arrays["rows"]])
-        self._projection = arrays["projection"]
-        self.network = np.ascontiguousarray(arrays["network"])
-        self.min_waiting = MIN_WAITING
+        self._rows, self._projection, self._shares = arrays["rows"], arrays["projection"], arrays["shares"]
+        self._network, self._threshold = np.ascontiguousarray(arrays["network"]), float(arrays["threshold"])
+        self.limits = MIN_WAITING, MAX_WAITING, CLEARED_LOGIT
 
     def samples(self, texts: Sequence[str]) -> list[Sample]:
-        buckets, bounds = hash_texts([text[: profiles.MAX_CHARS] for text in texts], profiles.RECIPE)
-        codes, style_embeddings = profiles.project(buckets, bounds, self._places, self._projection)
-        return [
-            Sample(codes[start:end], style_embeddings[n]) for n, (start, end) in enumerate(pairwise(bounds.tolist()))
-        ]
+        return samples_of(grams_of(texts), self._rows, self._projection)
 
-    def create(self, samples: Sequence[Sample]) -> Profile:
-        profile = Profile(posts=len(samples))
-        for sample in samples:
-            post = np.zeros(POST_STATS, np.float32)
-            profiles.describe(sample.codes, sample.style_embedding, post)
-            profiles.absorb(sample.codes, post, profile.sketch, profile.stats)
-        return profile
-
-    def renew_style(self, profile: Profile, samples: Sequence[Sample]) -> None:
-        """Replace all that came from another projection. The waiting posts are left out."""
-        renewed = self.create(samples).stats
-        for part in (slice(DIMENSIONS), profiles.STYLE_WEIGHT):
-            profile.stats[part] = renewed[part] * profile.stats[profiles.POSTS] / renewed[profiles.POSTS]
-        self.clear(profile, keep=False)
-
-    def compare(self, sample: Sample, profile: Profile, cohort: Cohort, cohort_slot: int) -> Comparison:
-        own = profile.sketch, profile.stats, profile.codes, profile.waiting
-        others = cohort.sketches, cohort.stats, cohort_slot
-        return Comparison(*profiles.compare((sample.codes, sample.style_embedding), own, others, self.network))
+    def compare(self, number: int, sample: Sample, profile: Profile, cohort: Cohort, account: int) -> Comparison | None:
+        """None for a repeat of a waiting post, which is no evidence."""
+        own = cohort.members.get(account, NO_MEMBER)
+        # One flat call: Numba takes microseconds to find the types of tuples.
+        logit, posts, features = compare(
+            number,
+            sample.slots,
+            sample.embedding,
+            profile.bits,
+            profile.summary,
+            profile.waiting,
+            profile.waiting_slots,
+            cohort.counts,
+            cohort.embedding,
+            own.bits,
+            own.embedding,
+            len(cohort.members) - (own is not NO_MEMBER),
+            cohort.bits_set - own.bits_set,
+            self._shares,
+            self._network,
+        )
+        return Comparison(logit - self._threshold, posts, features) if len(posts) else None
 
     def follow(self, sample: Sample, comparison: Comparison, profile: Profile, *, alarm: bool, learn: bool) -> None:
         """Let a compared post wait. From an alarm until the owner is back, nothing joins the profile."""
-        profile.alarmed |= alarm
+        if alarm and not profile.alarmed:
+            profile.alarmed, profile.suspect_from = True, comparison.change_point
         keep = learn and not profile.alarmed
-        own = profile.sketch, profile.stats, profile.codes, comparison.posts
-        profile.codes, profile.waiting = profiles.advance(sample.codes, own, self.min_waiting, MAX_WAITING, keep)
+        profile.waiting, profile.waiting_slots = advance(
+            profile.bits, profile.summary, comparison.posts, profile.waiting_slots, sample.slots, self.limits, keep
+        )
         profile.posts += keep
-        if profile.alarmed and not alarm and comparison.margin < OWNER_IS_BACK_MARGIN:
-            self.clear(profile, keep=False)
+        if profile.posts >= profile.next_fade:
+            is_full = profile.summary.view(SUMMARY)[0]["bits_set"] > FULL_BITS
+            if is_full or profile.posts > 3 * FADE_POSTS:
+                fade(profile)
+            profile.next_fade = profile.posts + FADE_POSTS // (2 if is_full else 1)
+        if profile.alarmed and not alarm and comparison.logit < OWNER_IS_BACK_LOGIT:
+            end_alarm(profile)
 
-    def update_cohort(self, profile: Profile, cohort: Cohort, cohort_slot: int) -> None:
-        """Renew the account's copy in the cohort every few posts: less often as its profile grows and settles."""
-        if profile.posts >= profile.next_cohort_update:
-            profiles.join_cohort(profile.sketch, profile.stats, (cohort.sketches, cohort.stats, cohort_slot))
-            profile.next_cohort_update = profile.posts + min(
-                POSTS_PER_COHORT_UPDATE + profile.posts // 8, profiles.FADE_POSTS // 4
-            )
+    def take(self, number: int, sample: Sample, profile: Profile, cohort: Cohort, account: int) -> Comparison | None:
+        """Compare and follow a post that is not judged, so that an alarm neither starts nor ends."""
+        if comparison := self.compare(number, sample, profile, cohort, account):
+            self.follow(sample, comparison, profile, alarm=profile.alarmed, learn=True)
+        return comparison
 
-    def accept(self, profile: Profile) -> None:
-        """The waiting posts are the owner's after all. They count double, or the new style would be flagged again."""
-        profile.codes, profile.waiting = np.tile(profile.codes, 2), np.tile(profile.waiting, (2, 1))
-        self.clear(profile, keep=True)
 
-    def clear(self, profile: Profile, *, keep: bool) -> None:
-        own = profile.sketch, profile.stats, profile.codes, profile.waiting
-        profile.codes, profile.waiting = profiles.advance(profile.codes[:0], own, 0, 0, keep)
-        profile.alarmed = False
+def add_posts(profile: Profile, samples: Sequence[Sample]) -> None:
+    """Absorb posts that were compared with nothing. The profile's count of posts stays."""
+    post = np.zeros(1, WAITING_POST)
+    for sample in samples:
+        post["embedding"] = sample.embedding
+        absorb(profile.bits, profile.summary, post.view(np.float32), sample.slots)
+
+
+def updated_cohort(profile: Profile, cohort: Cohort, account: int) -> Cohort:
+    """Renew the account's copy in the cohort. The next is due the later, the more its profile has settled."""
+    profile.next_cohort_update = profile.posts + min(profile.posts // 2 + 4, MAX_POSTS_PER_COHORT_UPDATE)
+    return cohort.joined_by(account, profile)
+
+
+def absorb_waiting(profile: Profile) -> None:
+    absorb(profile.bits, profile.summary, profile.waiting, profile.waiting_slots)
+    drop_waiting(profile)
+
+
+def drop_waiting(profile: Profile) -> None:
+    profile.waiting, profile.waiting_slots = profile.waiting[:0], profile.waiting_slots[:0]
+
+
+def end_alarm(profile: Profile) -> None:
+    """The waiting posts may be someone else's, so they go."""
+    drop_waiting(profile)
+    profile.alarmed, profile.logit = False, None
+
+
+def accept(profile: Profile) -> None:
+    """The waiting posts are the owner's after all. They count double, or the new style would be flagged again."""
+    for _ in range(2):
+        absorb(profile.bits, profile.summary, profile.waiting, profile.waiting_slots)
+    end_alarm(profile)
+
+
+def renew_embedding(profile: Profile, samples: Sequence[Sample]) -> None:
+    """Replace what came from another projection, and drop the waiting posts. All else means the same under any."""
+    summary = profile.summary.view(SUMMARY)
+    summary["embedding"] = summary["weight"] = 0
+    drop_waiting(profile)
+    add_posts(profile, samples)
