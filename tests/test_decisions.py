@@ -143,7 +143,7 @@ def test_a_dismissal_ends_the_cool_down_and_its_withdrawal_restores_it(monitor):
 def test_another_kind_of_abuse_breaks_through_a_cool_down_a_few_times_at_most(monitor):
     texts = [ADVERT, f"{ADVERT} today", PHISHING.format(1), PHISHING.format(2), ADVERT, PHISHING.format(3)]
     alerts = monitor.process([post(n, "a", text, ts=START + 600 * n) for n, text in enumerate(texts)]).alerts
-    assert [alert.post_id for alert in alerts] == ["0", "2", "4"]
+    assert [alert.post_id for alert in alerts if alert.detector == "spam"] == ["0", "2", "4"]
 
 
 def test_feedback_on_an_id_that_two_accounts_use_is_refused(monitor):

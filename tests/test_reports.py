@@ -170,8 +170,8 @@ def test_plain_second_language_writing_raises_no_alert(make_engine, depth):
 
 def test_an_unknown_language_is_unsupported_and_no_mismatch(engine):
     engine.process(posts_by("a", OWNER))
-    chinese = "今天天气很好，我们在园子里种了很多西红柿和黄瓜，下个星期再来浇水，希望到秋天的时候能有好收成。"
-    [verdict] = engine.process([Post("a", chinese)]).verdicts
+    japanese = "今日は天気がよかったので、畑にトマトときゅうりをたくさん植えました。来週また水をやりに来ます。"
+    [verdict] = engine.process([Post("a", japanese)]).verdicts
     assert [verdict.detectors[name].reason for name in STYLE] == [*["unsupported_language"] * 2, "no_history"]
 
 

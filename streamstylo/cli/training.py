@@ -32,7 +32,7 @@ THRESHOLD_COLUMNS = ("threshold", "caught", "false", "alerts", "alerts a day", "
 )
 @click.option("--from-scratch", is_flag=True, help="Train from nothing, instead of adding to the model in use.")
 @click.option("--force", is_flag=True, help="Write the bundle even if it measures worse than the one in use.")
-@click.option("--leave-out", multiple=True, metavar="SOURCE", help="Skip a source, or SOURCE/DOMAIN.")
+@click.option("--leave-out", multiple=True, metavar="SOURCE", help="Skip a source, or SOURCE/DOMAIN or SOURCE/ORIGIN.")
 @click.option("--encoder-steps", type=click.IntRange(1), default=4000, show_default=True, help="About a second each.")
 @click.option(
     "--multilingual-steps", type=click.IntRange(1), default=1300, show_default=True, help="Batches of 32 texts."

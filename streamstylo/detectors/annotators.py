@@ -1,25 +1,23 @@
 """Decides which posts the encoder, spaCy and LanguageTool read, and runs them."""
 
-import time
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from streamstylo.detectors.base import PostContext, Shared
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.learner import squash
-from streamstylo.detectors.machine_text.english_encoder import Encoder
 from streamstylo.features.catalog import extract
 from streamstylo.settings import Settings
 from streamstylo.text.annotation import Annotator
+from streamstylo.text.cleaning import Cleaned
 from streamstylo.text.language import UNKNOWN
 from streamstylo.text.spacy_models import STREAM_LANGUAGES
 
 if TYPE_CHECKING:
     from streamstylo.text.document import Document
 
-# The encoder costs as much as a hundred posts. An account starts with enough calls to settle a first verdict, and
+# The encoder costs as much as twenty posts. An account starts with enough calls to settle a first verdict, and
 # earns one back every 25 posts.
 MAX_ENCODER_BUDGET, ENCODER_BUDGET_PER_POST = 10.0, 0.04
 # LanguageTool takes many seconds to load a language, and a rarer one than this is mostly misidentified.
@@ -29,24 +27,20 @@ SPOKEN_POSTS, SPOKEN_SHARE = 10, 0.01
 class SlowAnnotators:
     def __init__(self, settings: Settings, bundle: Bundle) -> None:
         self.depth = settings.depth
-        self.has_encoder = self.depth != "fast" and bundle.has_encoder
+        self.has_encoder = self.depth != "fast"
         self._bundle = bundle
         self._annotator = Annotator(settings.languagetool)
-        self._encoder_seconds = 0.0
 
-    @cached_property
-    def _encoder(self) -> Encoder:
-        return Encoder(self._bundle.folder)
-
-    def encode(self, reading: PostContext, *, wanted: bool) -> dict[str, float] | None:
-        """The encoder's logits for this post, if the depth and the account's budget allow it."""
+    def encode(
+        self, reading: PostContext, read: Callable[[Cleaned], dict[str, float]], *, wanted: bool
+    ) -> dict[str, float] | None:
+        """What `read` makes of this post with the encoder, if the depth and the account's budget allow it."""
         affordable = self.depth == "full" or (wanted and reading.encoder_budget >= 1)
         if reading.encoded is None and affordable and self.has_encoder:
-            encoder, started = self._encoder, time.perf_counter()
-            reading.encoded = encoder.read(reading.text.prose)
-            self._encoder_seconds += time.perf_counter() - started
+            reading.encoded = read(reading.text)
             reading.encoder_budget = max(0, reading.encoder_budget - 1)
-            reading.annotated_by.append("encoder")
+            if "encoder" not in reading.annotated_by:
+                reading.annotated_by.append("encoder")
         return reading.encoded
 
     def annotate_all(self, readings: Sequence[PostContext], languages: Shared) -> None:
@@ -75,7 +69,7 @@ class SlowAnnotators:
         return documents
 
     def seconds(self) -> dict[str, float]:
-        return {"encoder": self._encoder_seconds + self._bundle.encoder.seconds, **self._annotator.seconds}
+        return {"encoder": self._bundle.encoder.seconds, **self._annotator.seconds}
 
     def health(self) -> dict[str, bool]:
         return {"encoder": self.has_encoder, **self._annotator.health()}

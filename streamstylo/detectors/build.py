@@ -9,8 +9,10 @@ from tempfile import TemporaryDirectory
 
 from streamstylo.detectors.bundle import ENCODER, MANIFEST, Bundle
 from streamstylo.errors import UserError
+from streamstylo.features.ngrams import hash_texts
 from streamstylo.text import encoder, multilingual
 from streamstylo.training.corpora import Corpora, TooLittleData
+from streamstylo.training.machine_text import by_generation
 from streamstylo.training.trials import Trial
 
 log = logging.getLogger(__name__)
@@ -24,7 +26,7 @@ TASKS = {
     "mismatch": ("accounts",),
 }
 ENCODERS = {"encoder": "prose", "multilingual": "spam"}  # and the part that must be trained anew with each
-MIN_ENCODER_TEXTS = 50_000  # of the order that the shipped encoder saw, so that replacing it is no accident
+DOUBTFUL_SHARE = 0.08  # of honest posts: those that the n-grams find most like spam, and that the encoder will be given
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +46,9 @@ def build_bundle(tasks: Corpora, out: Path, base: Bundle, options: TrainingOptio
     with TemporaryDirectory() as scratch:
         for file in filter(Path.is_file, base.folder.iterdir()):
             shutil.copyfile(file, Path(scratch, file.name))
-        trials = _train_parts(parts, tasks, base, Bundle.open(scratch), options)
+        bundle = Bundle.open(scratch)
+        bundle.adopt_encoder()
+        trials = _train_parts(parts, tasks, base, bundle, options)
         if (worse := [str(trial) for trial in trials if trial.is_worse]) and not options.force:
             raise UserError(
                 f"Nothing was written, as the new bundle measures worse than the one in use ({'; '.join(worse)}). "
@@ -75,12 +79,7 @@ def _parts_to_train(tasks: Corpora, options: TrainingOptions) -> list[str]:
     if "multilingual" in wanted and not options.from_scratch:
         raise UserError("The multilingual encoder cannot be added to. Use --part spam, or replace it: --from-scratch.")
     if "encoder" in wanted and not options.from_scratch:
-        texts = sum(len(tasks[task]) for task in TASKS["encoder"])
-        if texts < MIN_ENCODER_TEXTS:
-            raise UserError(
-                f"The encoder cannot be added to, and {texts:,} texts are too few to replace it "
-                f"({MIN_ENCODER_TEXTS:,} are needed). Use --part prose to add them, or --from-scratch to replace it."
-            )
+        raise UserError("The encoder cannot be added to. Train the other parts, or replace them all: --from-scratch.")
     return [part for part in TASKS if part in wanted]
 
 
@@ -117,8 +116,7 @@ def _train(part: str, tasks: Corpora, base: Bundle, bundle: Bundle, options: Tra
     if part == "prose":
         from streamstylo.detectors.machine_text.training import train_prose
 
-        # A new encoder needs new calibrations, which need n-gram models that never saw the held-back posts.
-        return train_prose(tasks, base, bundle, from_scratch=options.from_scratch or "encoder" in options.parts)
+        return train_prose(tasks, base, bundle, from_scratch=options.from_scratch)
     if part == "mismatch":
         from streamstylo.detectors.mismatch.training import train_mismatch
 
@@ -131,10 +129,16 @@ def _train(part: str, tasks: Corpora, base: Bundle, bundle: Bundle, options: Tra
 
 
 def _train_encoder(tasks: Corpora, bundle: Bundle, options: TrainingOptions) -> None:
+    from streamstylo.detectors.spam.ngram_model import RECIPE
+    from streamstylo.detectors.spam.stored import read_model
     from streamstylo.training.encoder.tuning import train_encoder
     from streamstylo.training.token_table import BASE
 
-    train_encoder(tasks, options.encoder_steps, bundle.folder)
+    honest = tasks["accounts"]
+    margins = read_model(Bundle.open()).wording.letters.margins(hash_texts([e.text.folded for e in honest], RECIPE))
+    doubtful = [honest[n] for n in margins.argsort()[round(len(honest) * (1 - DOUBTFUL_SHARE)) :]]
+    examples = {task: tasks[task] for task in TASKS["encoder"]} | by_generation(tasks) | {"doubtful": doubtful}
+    train_encoder(examples, options.encoder_steps, bundle.folder)
     sources = sorted({example.source for task in TASKS["encoder"] for example in tasks[task]})
     bundle.register(ENCODER, encoder.UPPER_FILE, sources, {"base": BASE, "steps": options.encoder_steps})
 

@@ -1,5 +1,7 @@
 """A model bundle: a folder with a manifest, plain arrays and ONNX files."""
 
+import shutil
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ from xxhash import xxh3_64_hexdigest
 
 from streamstylo.errors import UserError
 from streamstylo.features.ngrams import Array
-from streamstylo.text.encoder import Encoder
+from streamstylo.text.encoder import FILES, Encoder
 from streamstylo.versioned import read_versioned
 
 FORMAT = 1
@@ -48,10 +50,6 @@ class Bundle:
         return xxh3_64_hexdigest(msgspec.json.encode(self.manifest, order="sorted"))[:12]
 
     @property
-    def has_encoder(self) -> bool:
-        return "encoder" in self.manifest.parts and (self.folder / "encoder.onnx").exists()
-
-    @property
     def encoder_source(self) -> "Bundle":
         """This bundle, or the shipped one for a bundle of 0.1.0, which has no multilingual encoder."""
         return self if ENCODER in self.manifest.parts else Bundle.open()
@@ -63,6 +61,14 @@ class Bundle:
     @property
     def encoder_digest(self) -> str:
         return self.encoder_source.manifest.parts[ENCODER].digest
+
+    def adopt_encoder(self) -> None:
+        """Keep a copy of the shipped encoder, as parts that are fitted on it now will not suit a later release's."""
+        if (source := self.encoder_source) is not self:
+            for file in FILES:
+                shutil.copyfile(source.folder / file, self.folder / file)
+            self.manifest.parts[ENCODER] = source.manifest.parts[ENCODER]
+            self._write_manifest()
 
     def read(self, name: str) -> tuple[dict[str, Array], Part]:
         """A part's arrays, with half-precision ones widened."""
@@ -80,4 +86,13 @@ class Bundle:
 
     def register(self, name: str, file: str, sources: list[str], settings: dict[str, Any]) -> None:
         self.manifest.parts[name] = Part(xxh3_64_hexdigest((self.folder / file).read_bytes()), sources, settings)
+        self._write_manifest()
+
+    def remove(self, name: str, files: Iterable[str]) -> None:
+        self.manifest.parts.pop(name, None)
+        self._write_manifest()
+        for file in files:
+            (self.folder / file).unlink(missing_ok=True)
+
+    def _write_manifest(self) -> None:
         (self.folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")

@@ -23,6 +23,7 @@ STYLE_DIMENSIONS = 128
 HEADS = ("spam", "generated", "translated", "older")  # the last is for text by models from before 2025
 MAX_TOKENS = 64  # about 45 words. Time grows with each token, and most posts are shorter
 START, PADDING, END = 0, 1, 2
+END_MARKS = ".!?。 "  # whether a post ends in one says more of its platform than of its writer
 # Enough for all detectors to meet the same post, and for the copies of a wave. States take up to 100 kB a text.
 CACHED_STATES, CACHED_ANSWERS = 64, 4096
 
@@ -38,8 +39,8 @@ def encoder_text(text: Cleaned) -> str:
 
 
 def prose_text(text: Cleaned) -> str:
-    """What the heads for machine text read. Whether a post ends in a mark says more of its platform than its writer."""
-    return text.prose.rstrip(".!?。 ")
+    """What the heads for machine text read."""
+    return text.prose.rstrip(END_MARKS)
 
 
 def token_ids(table: TokenTable, text: str, most: int = MAX_TOKENS) -> list[int]:
@@ -88,7 +89,7 @@ class Encoder:
 
     def _run_upper(self, tokens: tuple[int, ...]) -> Meaning:
         vectors, logits = self._run(self._upper, states=self._states(tokens)[1])
-        return Meaning(vectors[0], dict(zip(HEADS, logits[0].tolist(), strict=False)))
+        return Meaning(vectors[0], dict(zip(HEADS, logits[0].tolist(), strict=True)))
 
     def _run(self, session: "InferenceSession", **inputs: Array) -> list[Array]:
         started = time.perf_counter()

@@ -89,7 +89,7 @@ class Example(Struct):
 
 
 class Corpora(dict[str, list[Example]]):
-    """Examples by task, each read when it is first asked for. `leave_out` names sources, or `source/domain`."""
+    """Examples by task, each read when it is first asked for. `leave_out` has `source` or `source/domain-or-origin`."""
 
     def __init__(self, paths: Sequence[Path], leave_out: Collection[str] = ()) -> None:
         self._folders, self._leave_out = [path for path in paths if path.is_dir()], leave_out
@@ -115,7 +115,8 @@ class Corpora(dict[str, list[Example]]):
             if getattr(row, needed) is None:
                 raise UserError(f"{place}: `{needed}` is missing")
             # A human translation is neither class: it has the topics of machine translations, and a human author.
-            if f"{source}/{row.domain}" not in self._leave_out and row.origin != "human-translation":
+            is_left_out = any(f"{source}/{part}" in self._leave_out for part in (row.domain, row.origin))
+            if not is_left_out and row.origin != "human-translation":
                 yield _corpus_example(row, source, task)
         yield from (_label_example(*label) for label in _labels_in_force(labels, [task]))
 

@@ -14,6 +14,11 @@ OLDER_SOURCES = {
     *("authormimic", "autextification", "biscope", "detectgpt_family", "detectrl", "election24", "evobench_social"),
     *("hart_humanised", "m4_multilingual", "maide_up", "mixset", "outfox", "realdet", "salminen", "tweepfake"),
 }
+# Corpora of spam that people wrote. Without their adverts, the topic of spam would pass for a sign of a machine.
+HUMAN_SOURCES = {
+    *("blog_podcast", "email_enron", "email_spamassassin", "ham_jobs_hn", "sms_mishra", "sms_spamhunter", "sms_super"),
+    *("sms_uci", "stackexchange", "telegram_antispambot", "telegram_tgspam", "youtube_uci"),
+}
 MODEL_WRITTEN = "written_"  # the start of the names of the project's own examples of spam and of honest posts
 
 
@@ -25,4 +30,5 @@ def by_generation(tasks: Mapping[str, list[Example]]) -> dict[str, list[Example]
     # No public corpus has as much casual machine text as these.
     written = (example for example in tasks["spam"] if example.source.startswith(MODEL_WRITTEN))
     found["generated"] += [replace(example, label=1, source=f"{MODEL_WRITTEN}{example.label}") for example in written]
+    found["generated"] += [replace(example, label=0) for example in tasks["spam"] if example.source in HUMAN_SOURCES]
     return found

@@ -2,7 +2,9 @@ import pytest
 
 from streamstylo.detectors.annotators import ENCODER_BUDGET_PER_POST, MAX_ENCODER_BUDGET
 from streamstylo.events import Post
-from tests.samples import GENERATED, INTRUDER, NUISANCE, ORDINARY, OWNER, TIMELINES, labelled, posts_by
+from tests.samples import GENERATED, INTRUDER, NUISANCE, ORDINARY, OWNER, TIMELINES, labelled, posts_by, texts_of
+
+HUMAN_LIKE = [text for name in ("old_ken", "fen", "sam_and_bea", "beekeeper_al") for text in texts_of(name)]
 
 
 def readings(engine, texts):
@@ -21,7 +23,7 @@ def test_auto_reads_a_suspicious_account_within_its_budget(make_engine):
 
 
 def test_auto_seldom_reads_a_quiet_account(make_engine):
-    assert sum(map(bool, readings(make_engine(depth="auto"), OWNER))) <= 3
+    assert sum(map(bool, readings(make_engine(depth="auto"), HUMAN_LIKE))) <= 3
 
 
 @pytest.mark.parametrize("detector", ["generated", "translated"])

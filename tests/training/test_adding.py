@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import logit
 
 from streamstylo import Monitor
 from streamstylo.detectors.bundle import Bundle
@@ -52,7 +53,8 @@ def test_one_kind_of_machine_text_is_added_and_the_other_stays(tmp_path):
     (old, old_part), (new, new_part) = Bundle.open().read("prose"), Bundle.open(tmp_path / "bundle").read("prose")
     assert np.array_equal(old["translated"], new["translated"]) and old_part.settings == new_part.settings
     fresh = shuffles(NUISANCE, 10, seed=1)
-    assert finding(tmp_path / "bundle", "generated", fresh).score > finding(None, "generated", fresh).score + 0.25
+    after, before = (logit(finding(bundle, "generated", fresh).score) for bundle in (tmp_path / "bundle", None))
+    assert after > before + 1
     assert verdict(tmp_path / "bundle", "generated", GENERATED) == "flag"
     assert verdict(tmp_path / "bundle", "translated", TRANSLATED) == "flag"
 
@@ -69,11 +71,11 @@ def test_timelines_tune_the_mismatch_model_and_a_takeover_is_still_caught(tmp_pa
     assert verdict(tmp_path / "bundle", "mismatch", TIMELINES["mismatch"]) == "flag"
 
 
-def test_a_few_texts_do_not_replace_the_encoder(tmp_path):
+def test_the_encoder_is_not_replaced_by_accident(tmp_path):
     for task in ("spam", "generated", "translated", "accounts"):
         write(tmp_path / f"data/{task}/own.train.jsonl", [{"text": HONEST[0], "label": 0, "account": "a"}])
     done = call("train", tmp_path / "data", "--out", tmp_path / "bundle", "--part", "encoder")
-    assert done.exit_code == 2 and "too few to replace it" in done.stderr
+    assert done.exit_code == 2 and "cannot be added to" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -2,28 +2,22 @@
 
 from collections.abc import Sequence
 from functools import partial
+from math import inf
 
 import msgspec
 import numpy as np
 from msgspec import Struct
 
-from streamstylo.detectors.base import Assessment, Detector, PostContext, Resources, finding_of, score_of
+from streamstylo.detectors.base import Assessment, Detector, PostContext, Resources, Shared, finding_of, score_of
 from streamstylo.detectors.batch_fit import Lesson
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.learner import Learner, LearningDetector
-from streamstylo.detectors.machine_text import english_encoder as encoder
-from streamstylo.detectors.machine_text.model import (
-    KINDS,
-    MAX_CHARS,
-    MIN_POOLED_WORDS,
-    MIN_WORDS,
-    RECIPE,
-    MachineTextModel,
-    Pool,
-    post_logit,
-)
-from streamstylo.detectors.reasons import MIN_WEIGHT, learned_features, quote, reason, telling_phrases
-from streamstylo.features.ngrams import BUCKETS, Array, weigh
+from streamstylo.detectors.machine_text import usual
+from streamstylo.detectors.machine_text.model import KINDS, MIN_WORDS, Encoded, MachineTextModel, heads_of
+from streamstylo.detectors.machine_text.pool import MIN_POOLED_WORDS, Pool
+from streamstylo.detectors.machine_text.reasons import Grounds, explain
+from streamstylo.detectors.reasons import learned_features
+from streamstylo.features.ngrams import BUCKETS, Array
 from streamstylo.results import Evidence, Finding, Label, Reason
 from streamstylo.store.packing import pack, unpacker
 from streamstylo.text.cleaning import clean
@@ -31,13 +25,16 @@ from streamstylo.text.language import UNKNOWN
 
 LOGIT_PER_MARGIN = 4.0  # brings a typical post's logit to the learner's scale, where examples lie at -1 and 1
 MAX_LABEL_WEIGHT = 2.0  # enough to carry a post from one of those to the other
-# An account is not flagged if the other kind of machine text fits it better by this much, as a mean logit.
-MIN_LEAD, JUST_BELOW_THRESHOLD = -1.0, -0.01
-MIN_ENCODED_WORDS = 8  # the encoder was trained on no shorter texts
-MIN_ENCODED_LOGIT = -3.5  # below this the encoder seldom changes the outcome
-NEAR_THRESHOLD = 0.2  # the share of the threshold from which an account is read again
+JUST_BELOW_THRESHOLD = -0.01
+DISMISSED_MEAN = -2.0  # of an account whose alert was wrong: well below every threshold
+LONG_POST_WORDS = 50  # from here on a post can be flagged by itself
+MIN_ENCODED_WORDS = 8  # on fewer the encoder adds nothing
+# The encoder reads a post while its account, or a long post itself, is within this many logits of its threshold.
+ACCOUNT_REACH, POST_REACH = 1.25, 4.0
 
-Measure = tuple[float, float, float]  # the shipped margin, the other kind's, and the learned one
+Measure = tuple[
+    float, float, float, float
+]  # margins: the shipped one, older generators', the other kind's, the learned
 
 
 class MachineTextState(Struct, array_like=True, gc=False):
@@ -58,68 +55,87 @@ def machine_text_detectors(bundle: Bundle) -> list[Detector]:
 
 class MachineText(LearningDetector):
     Memory = MachineTextState
+    SharedValue, Sighting = usual.Usual, usual.Vote
 
     def __init__(self, name: str, model: MachineTextModel) -> None:
         super().__init__()
-        self.name = name
-        self._model = model
-        self._idf, self._weights = model.arrays["rarity"], model.arrays[name]
+        self.name, self.shared_version, self._model = name, model.part.digest, model
         [self._rival] = KINDS.keys() - {name}
         self._languages, self._rival_languages = model.languages[name], model.languages[self._rival]
-        self.learner = Learner(self._idf, np.ones(BUCKETS, np.float32), MAX_LABEL_WEIGHT)
+        self.learner = Learner(model.arrays["rarity"], np.ones(BUCKETS, np.float32), MAX_LABEL_WEIGHT)
 
     def load(self, resources: Resources) -> None:
         self._annotators = resources.annotators
 
     def measure(self, readings: Sequence[PostContext]) -> list[Measure]:
         grams, margins = self._model.measure(readings)
-        return list(zip(margins[self.name], margins[self._rival], self.learner.margins(grams).tolist(), strict=True))
+        learned = self.learner.margins(grams).tolist()
+        return list(zip(margins[self.name], margins["older"], margins[self._rival], learned, strict=True))
 
     def judge(
         self, reading: PostContext, measure: Measure, memory: MachineTextState, threshold: float
     ) -> Finding | Assessment:
         if reading.post.forwarded:
             return Finding(None, "abstain", "not_authored")
-        words, pool = reading.text.words, memory.pool
+        words, before = reading.text.words, memory.pool
         calibration = self._languages.get(reading.lang)
         if calibration is None:
             too_short = reading.lang == UNKNOWN and words < MIN_POOLED_WORDS
             return Finding(None, "abstain", "too_short" if too_short else "unsupported_language")
-        may_encode = self._annotators.has_encoder and reading.lang == encoder.LANGUAGE and calibration.close
-        alert_logit = calibration.close_threshold if may_encode else calibration.fast_threshold
+        may_encode, prior = self._annotators.has_encoder and calibration.close, calibration.prior
+        alert_mean = calibration.close_threshold if may_encode else calibration.fast_threshold
+        if calibration.max_lowering:
+            alert_mean = usual.threshold(
+                reading.shared, reading.lang, alert_mean - calibration.max_lowering, alert_mean
+            )
         if words < MIN_WORDS:
-            return Finding(score_of(pool.mean() - alert_logit), "abstain", "too_short")
+            return Finding(score_of(before.mean(prior) - alert_mean), "abstain", "too_short")
 
-        shipped, rival_margin, learned = measure
-        correction = 0.0
+        shipped, older, rival_margin, learned = measure
+        correction = lead = 0.0
         if self.learner.lessons:
             correction = LOGIT_PER_MARGIN * self.learner.correction(learned, reading.annotations)
-        logit = post_logit(calibration.fast, shipped, words)
-        lead = 0.0
-        if logit > 0 and (rival := self._rival_languages.get(reading.lang)):
-            lead = logit - post_logit(rival.fast, rival_margin, words)
-        pool = pool.plus(logit + correction, words, pool.encoded, lead + correction)
+        logit = fast = calibration.logit(shipped, older, words)
+        if fast > 0 and (rival := self._rival_languages.get(reading.lang)):
+            lead = fast - rival.logit(rival_margin, older, words)
+        pool = before.plus(fast + before.shift + correction, words, lead + correction, calibration.max_weight)
+        post_margin = -inf
         if may_encode:
-            wanted = _worth_encoding(logit + correction, words, pool, alert_logit)
-            if encoded := self._annotators.encode(reading, wanted=wanted):
-                logit = post_logit(calibration.close, shipped, words, encoded)
-                lead = encoded[self.name] - encoded[self._rival]
-                pool = memory.pool.plus(logit + correction, words, True, lead + correction)
+            alert_logit = calibration.post_threshold if words >= LONG_POST_WORDS and calibration.post_threshold else inf
+            is_near = pool.mean(prior) > alert_mean - ACCOUNT_REACH or fast + correction > alert_logit - POST_REACH
+            wanted = is_near and words >= MIN_ENCODED_WORDS
+            if encoded := self._annotators.encode(reading, self._model.read_closely, wanted=wanted):
+                logit = calibration.logit(shipped, older, words, encoded)
+                lead = _logit_of(self.name, encoded) - _logit_of(self._rival, encoded)
+                pool = before.plus(logit + correction, words, lead + correction, calibration.max_weight)
+                pool.note_encoding(logit - fast)
+                post_margin = logit + correction - alert_logit
         if reading.fresh:
             memory.pool = pool
-        margin = pool.mean() - alert_logit
+        margin = pool.mean(prior) - alert_mean
         if pool.words < MIN_POOLED_WORDS:
             return Finding(score_of(margin), "abstain", "too_short")
         # The two kinds look alike, and someone who uses a translator must not be called a bot.
-        if pool.lead < MIN_LEAD * pool.weight:
+        if pool.fits_other_kind:
             margin = min(margin, JUST_BELOW_THRESHOLD)
-        finding = finding_of(margin, threshold)
-        return Assessment(finding, partial(self._explain, reading, finding, pool, logit, correction), {"post": logit})
+        finding = finding_of(max(margin, post_margin), threshold)
+        alone = post_margin > margin and score_of(margin) < threshold
+        grounds = partial(self._explain, reading, finding, alone, pool, logit, correction)
+        answer = Assessment(finding, grounds, {"post": logit})
+        if calibration.max_lowering and (reading.earlier_posts + 1) % usual.VOTE_EVERY == 0:
+            answer.sighting = usual.Vote(reading.lang, usual.voter(reading.post.account), pool.mean(prior))
+        return answer
+
+    def add_sighting(self, shared: Shared, sighting: usual.Vote) -> None:
+        usual.add(shared, sighting)
+
+    def forget(self, shared: Shared, account: str) -> None:
+        usual.forget(shared, usual.voter(account))
 
     def apply_label(self, memory: MachineTextState, label: Label, number: int, posts: int) -> None:
         """A flag rests on the account's pool, so dismissing it clears that. Other labels only teach the model."""
-        if label.flagged and not label.label and memory.pool.total > 0:
-            memory.pool.total = -memory.pool.weight
+        if label.flagged and not label.label:
+            memory.pool.total = min(memory.pool.total, DISMISSED_MEAN * memory.pool.weight)
 
     def hash_text(self, label: Label) -> bytes:
         [hashed] = self._hash([label])
@@ -136,45 +152,37 @@ class MachineText(LearningDetector):
     def _hash(self, labels: Sequence[Label]) -> list[HashedText | None]:
         texts = [clean(label.text) for label in labels]
         grams, any_language = self._model.hash(texts), next(iter(self._languages.values()))
-        margins = weigh(*grams, self._idf, self._weights).tolist()
+        margins = self._model.margins(grams)
         return [
             HashedText(
-                post_logit(self._languages.get(label.lang, any_language).fast, margin, text.words),
+                self._languages.get(label.lang, any_language).logit(
+                    margins[self.name][n], margins["older"][n], text.words
+                ),
                 np.sort(grams.row(n)),
             )
             if text.words >= MIN_WORDS
             else None
-            for n, (label, text, margin) in enumerate(zip(labels, texts, margins, strict=True))
+            for n, (label, text) in enumerate(zip(labels, texts, strict=True))
         ]
 
     def _explain(
-        self, reading: PostContext, finding: Finding, pool: Pool, logit: float, correction: float, shown: str
+        self, reading: PostContext, finding: Finding, alone: bool, pool: Pool, logit: float, learned: float, shown: str
     ) -> tuple[list[Reason], Evidence]:
+        arrays, flagged = self._model.arrays, finding.verdict == "flag"
+        margins = self._model.margins(self._model.hash([reading.text]))
+        head = max((head for head in heads_of(self.name) if head in arrays), key=margins.__getitem__)
+
         def pull(buckets: Array) -> Array:
-            return self._idf[buckets] * (self._weights[buckets] + self.learner.weights[buckets])
+            return arrays["rarity"][buckets] * (arrays[head][buckets] + self.learner.weights[buckets])
 
-        kind, seen = KINDS[self.name], Evidence(round(pool.posts), round(pool.words))
-        subject = "This post reads" if seen.posts == 1 else f"The account's last {seen.posts} posts read"
-        if finding.verdict != "flag":
-            text = f"{subject} too little like {kind} ({seen.words} words)."
-            return [reason(text, "account.mean", pool.mean())], seen
-        text = f"{subject} like {kind} ({seen.words} words)."
-        if self.name == "translated":
-            text += " Many people write through a translator; this alone is no abuse."
-        reasons = [reason(text, "account.mean", pool.mean())]
-        ranks = self._model.arrays["ranks"]
-        if places := telling_phrases(shown[: 2 * MAX_CHARS], lambda word: clean(word).prose, RECIPE, pull, ranks):
-            reasons.append(reason(f"Wording common in {kind}: {quote(shown, places)}.", "wording", logit, places))
-        if reading.encoded and reading.encoded[self.name] > 0:
-            text = "A closer reading of the sentences by the language model agrees."
-            reasons.append(reason(text, "encoder", reading.encoded[self.name]))
-        if correction > MIN_WEIGHT:
-            reasons.append(reason("It resembles posts that your moderators marked.", "labels", correction))
-        return reasons + learned_features(self.learner.contributions(reading.annotations or {}), LOGIT_PER_MARGIN), seen
+        mean = pool.mean(self._languages[reading.lang].prior)
+        from_encoder = _logit_of(self.name, reading.encoded) if reading.encoded else 0.0
+        grounds = Grounds(self.name, flagged, alone, pool, mean, logit, from_encoder, learned)
+        reasons, seen = explain(grounds, reading, shown, pull, arrays["ranks"])
+        if flagged:
+            reasons += learned_features(self.learner.contributions(reading.annotations or {}), LOGIT_PER_MARGIN)
+        return reasons, seen
 
 
-def _worth_encoding(logit: float, words: int, pool: Pool, threshold: float) -> bool:
-    """Whether the encoder could change the outcome: for an account it has not read yet, or one near the threshold."""
-    return words >= MIN_ENCODED_WORDS and (
-        pool.mean() > NEAR_THRESHOLD * threshold if pool.encoded else logit > MIN_ENCODED_LOGIT
-    )
+def _logit_of(kind: str, encoded: Encoded) -> float:
+    return max(encoded[head] for head in heads_of(kind) if head in encoded)

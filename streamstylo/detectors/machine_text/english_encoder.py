@@ -1,45 +1,30 @@
-"""The closer reading of English prose: a small tuned transformer, run by ONNX Runtime."""
+"""The English encoder in bundles of 0.1.0. A `prose` part that its user trained then is calibrated on it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+from tokenizers import Tokenizer
 
-if TYPE_CHECKING:
-    from tokenizers import Tokenizer
+from streamstylo.text.encoder import open_session
 
-CLASSES = ("human", "generated", "translated")
-LANGUAGE = "en"
-MODEL_FILE, TOKENIZER_FILE = "encoder.onnx", "encoder-tokenizer.json"
-MAX_TOKENS = 96
-
-
-def encode(tokenizer: "Tokenizer", prose: str, most_tokens: int = MAX_TOKENS) -> tuple[list[int], list[int]]:
-    """Token ids, and for each whether it starts with a capital, which the vocabulary alone would lose."""
-    # The last mark is dropped: whether a text stops mid-sentence says more of its corpus than of its writer.
-    prose = prose[: 8 * most_tokens].rstrip(".!? ")
-    encoding = tokenizer.encode(prose)
-    capitals = [int(end > start and prose[start].isupper()) for start, end in encoding.offsets[:most_tokens]]
-    return encoding.ids[:most_tokens], capitals
+PART = "encoder"
+FILES = MODEL_FILE, TOKENIZER_FILE = "encoder.onnx", "encoder-tokenizer.json"
+MAX_TOKENS, MAX_CHARS = 96, 768  # as it was tuned
 
 
-class Encoder:
+class EnglishEncoder:
     def __init__(self, folder: Path) -> None:
-        import onnxruntime
-        from tokenizers import Tokenizer
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(folder / MODEL_FILE, options, ["CPUExecutionProvider"])
+        self._session = open_session(folder / MODEL_FILE)
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
 
     def read(self, prose: str) -> dict[str, float]:
-        """The log-odds of "generated" and of "translated", each against "human".
-
-        One text at a time: quantised layers scale by the whole batch, so a neighbour would change the result.
-        """
-        ids, capitals = encode(self._tokenizer, prose)
-        inputs = {"ids": np.array([ids], np.int64), "capitals": np.array([capitals], np.int64)}
-        human, *others = self._session.run(None, inputs)[0][0].tolist()
-        return {name: logit - human for name, logit in zip(CLASSES[1:], others, strict=True)}
+        """The log-odds of each kind of machine text against human text."""
+        prose = prose[:MAX_CHARS].rstrip(".!? ")
+        encoding = self._tokenizer.encode(prose)
+        capitals = [int(end > start and prose[start].isupper()) for start, end in encoding.offsets]
+        inputs: dict[str, list[int]] = {"ids": encoding.ids, "capitals": capitals}
+        [logits] = self._session.run(
+            None, {name: np.array([row[:MAX_TOKENS]], np.int64) for name, row in inputs.items()}
+        )
+        human, generated, translated = logits[0].tolist()
+        return {"generated": generated - human, "translated": translated - human}

@@ -1,81 +1,81 @@
-"""The shipped model of generated and translated text: a post's logit, and the pool of an account's logits."""
+"""The shipped model of generated and translated text, which gives each post a logit for each kind."""
 
 from collections.abc import Sequence
-from math import log
+from functools import cached_property
+from itertools import islice
+from math import exp, log, log1p
+from statistics import fmean
 
 import msgspec
 from msgspec import Struct, field
 
 from streamstylo.detectors.base import PostContext
 from streamstylo.detectors.bundle import Bundle
+from streamstylo.detectors.machine_text.english_encoder import EnglishEncoder
 from streamstylo.features.ngrams import Grams, Recipe, hash_texts, side_by_side, weigh
 from streamstylo.text.cleaning import Cleaned
+from streamstylo.text.document import pieces
+from streamstylo.text.encoder import END_MARKS
 
+PART, VERSION = "prose", 2
+FIRST_SHIPPED = "55bdf0605fe4557f"  # the digest of version 1 as shipped, which `train` copied into users' bundles
+KINDS = {"generated": "machine-generated text", "translated": "machine translation"}
+HEADS = (*KINDS, "older")  # text by older generators has weights of its own, and counts as generated
 RECIPE = Recipe(chars=4, words=2, skeleton=4)
 MAX_CHARS = 1500  # a few hundred words show the style, and more only take time
 MIN_WORDS = 5  # a shorter post has too few n-grams to judge
-MIN_POOLED_WORDS = 20  # an account is not judged on less than a sentence or two
-FULL_WEIGHT_WORDS = 12  # about a sentence; a shorter post counts in proportion
-KEPT_PER_POST = 0.92  # a memory of about 12 posts, so evidence cannot pile up against a steady honest writer
-MIN_LOGIT, MAX_LOGIT = -5.0, 10.0  # no single post may decide an account's mean for long
-FAST_TERMS, CLOSE_TERMS = 3, 7  # the weights of `post_logit`, without and with the encoder
-PRIOR_WEIGHT = 1.5  # in posts, of a logit of 0: one odd post must not flag an account
+FAST_TERMS, CLOSE_TERMS = 3, 7  # the weights of `weighted_logit`, without and with the encoder
 LONG_WORDS = 150  # a margin grows surer with the text's length, up to about here
-MAX_ENCODED_LENGTH = 0.7  # the log length of 60 words, which is about as far as the encoder reads
+MAX_ENCODED_LENGTH = 0.7  # the log length of 60 words, beyond which the encoder grows no surer
 LOG_LENGTHS = [log(max(1, words) / 30) for words in range(LONG_WORDS + 1)]  # 0 for a middling post
-KINDS = {"generated": "machine-generated text", "translated": "machine translation"}
+PASSAGE_CHARS, MIN_PASSAGE_CHARS = 270, 60  # what the encoder reads at once, and the least that is worth a reading
+MAX_PASSAGES = 3  # of a long post. Each takes some milliseconds
+HUMAN_PASSAGE = -2.0  # when every head is below this logit, the rest of a post is not read
+
+Encoded = dict[str, float]  # the encoder's logits, by head
 
 
-class Calibration(Struct):
-    """For one language: the weights of `post_logit`, and the threshold for an account's mean.
+class Calibration(Struct, omit_defaults=True):
+    """For one kind and language: the weights of `weighted_logit`, and the thresholds.
 
     `fast` is by n-grams alone, and `close` with the encoder.
     """
 
     fast: list[float]
-    fast_threshold: float = field(name="fast_bar")
+    fast_threshold: float = field(name="fast_bar", default=0.0)  # for an account's mean
     close: list[float] = []
     close_threshold: float = field(name="close_bar", default=0.0)
+    older_fast: list[float] = []
+    older_close: list[float] = []
+    prior: float = 0.0  # the mean of an account without posts
+    max_weight: float = 1.0  # of a long post in that mean
+    post_threshold: float | None = None  # for one long post that the encoder has read
+    max_lowering: float = 0.0  # of an account's threshold, on a platform whose honest accounts score low
+
+    def logit(self, margin: float, older_margin: float, words: int, encoded: Encoded | None = None) -> float:
+        logit = weighted_logit(self.close if encoded else self.fast, margin, words, encoded)
+        if not self.older_fast:
+            return logit
+        older = weighted_logit(self.older_close if encoded else self.older_fast, older_margin, words, encoded, "older")
+        return (logit if logit > older else older) + log1p(exp(-abs(logit - older)))  # the odds of the two add up
 
 
-class Pool(Struct, array_like=True, gc=False):
-    """An account's recent logits as a fading, weighted sum."""
-
-    total: float = 0.0
-    weight: float = 0.0
-    posts: float = 0.0
-    words: float = 0.0
-    encoded: bool = False  # whether the encoder has read one of the posts
-    lead: float = 0.0  # how much better this kind of machine text fits than the other
-
-    def plus(self, logit: float, words: int, encoded: bool, lead: float = 0.0) -> "Pool":
-        weight = words / FULL_WEIGHT_WORDS if words < FULL_WEIGHT_WORDS else 1.0
-        kept = KEPT_PER_POST**weight
-        logit = MIN_LOGIT if logit < MIN_LOGIT else MAX_LOGIT if logit > MAX_LOGIT else logit
-        return Pool(
-            self.total * kept + weight * logit,
-            self.weight * kept + weight,
-            self.posts * kept + 1.0,
-            self.words * kept + words,
-            encoded,
-            self.lead * kept + weight * lead,
-        )
-
-    def mean(self) -> float:
-        """Drawn towards 0 while there is little evidence."""
-        return self.total / (self.weight + PRIOR_WEIGHT)
-
-
-def post_logit(weights: Sequence[float], margin: float, words: int, encoded: dict[str, float] | None = None) -> float:
+def weighted_logit(
+    weights: Sequence[float], margin: float, words: int, encoded: Encoded | None = None, head: str = "generated"
+) -> float:
     """Linear in the weights: FAST_TERMS of them, or CLOSE_TERMS with the encoder's answers."""
     length = LOG_LENGTHS[words if words < LONG_WORDS else LONG_WORDS]
     logit = weights[0] + margin * (weights[1] + weights[2] * length)
     if encoded:
-        # Both of the encoder's answers count, since each kind of machine text is most often mistaken for the other.
+        # Both kinds' heads count, since each kind of machine text is most often mistaken for the other.
         length = min(length, MAX_ENCODED_LENGTH)
-        logit += encoded["generated"] * (weights[3] + weights[4] * length)
+        logit += encoded[head] * (weights[3] + weights[4] * length)
         logit += encoded["translated"] * (weights[5] + weights[6] * length)
     return logit
+
+
+def heads_of(kind: str) -> tuple[str, ...]:
+    return (kind, "older") if kind == "generated" else (kind,)
 
 
 def model_text(text: Cleaned) -> str:
@@ -83,23 +83,52 @@ def model_text(text: Cleaned) -> str:
 
 
 class MachineTextModel:
-    """The shipped arrays, and one hashing of each batch, that both detectors share."""
+    """A bundle's arrays, and one hashing of each batch, that both detectors share."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self.arrays, self.part = bundle.read("prose")
-        names = ["rarity", *KINDS]
+        self.bundle = bundle
+        self.arrays, self.part = bundle.read(PART)
+        if self.part.digest == FIRST_SHIPPED:  # its user never trained it, so today's takes its place
+            self.arrays, self.part = Bundle.open().read(PART)
+        self.is_current = self.part.settings.get("version") == VERSION
+        self.heads = [head for head in HEADS if head in self.arrays]
+        names = ["rarity", *self.heads]
         self.arrays.update(zip(names, side_by_side(*(self.arrays[name] for name in names)), strict=True))
+        self.languages = {kind: msgspec.convert(self.part.settings[kind], dict[str, Calibration]) for kind in KINDS}
         self._batch: Sequence[PostContext] = ()
         self._measured = self.hash([]), dict[str, list[float]]()
-        self.languages = {kind: msgspec.convert(self.part.settings[kind], dict[str, Calibration]) for kind in KINDS}
 
     def hash(self, texts: Sequence[Cleaned]) -> Grams:
         return hash_texts([model_text(text) for text in texts], RECIPE, self.arrays["ranks"])
 
+    def margins(self, grams: Grams) -> dict[str, list[float]]:
+        """By head. A part that has no weights for older generators gives them 0."""
+        margins = {head: weigh(*grams, self.arrays["rarity"], self.arrays[head]).tolist() for head in self.heads}
+        return {"older": [0.0] * (len(grams.bounds) - 1)} | margins
+
     def measure(self, readings: Sequence[PostContext]) -> tuple[Grams, dict[str, list[float]]]:
-        """The batch's n-grams, and its margins for each kind."""
         if readings is not self._batch:
-            grams, idf = self.hash([reading.text for reading in readings]), self.arrays["rarity"]
-            margins = {kind: weigh(*grams, idf, self.arrays[kind]).tolist() for kind in KINDS}
-            self._batch, self._measured = readings, (grams, margins)
+            grams = self.hash([reading.text for reading in readings])
+            self._batch, self._measured = readings, (grams, self.margins(grams))
         return self._measured
+
+    def read_closely(self, text: Cleaned) -> Encoded:
+        """The mean of the encoder's logits over the first passages."""
+        if not self.is_current:
+            return self._english_encoder.read(text.prose)
+        answers: list[Encoded] = []
+        for _, passage in islice(pieces(text.prose, PASSAGE_CHARS), MAX_PASSAGES):
+            if answers and len(passage) < MIN_PASSAGE_CHARS:
+                break
+            answers.append(self.read_passage(passage))
+            means = {head: fmean(answer[head] for answer in answers) for head in HEADS}
+            if max(means.values()) < HUMAN_PASSAGE:
+                break
+        return means
+
+    def read_passage(self, passage: str) -> Encoded:
+        return self.bundle.encoder.read(passage.rstrip(END_MARKS)).logits
+
+    @cached_property
+    def _english_encoder(self) -> EnglishEncoder:
+        return EnglishEncoder(self.bundle.folder)
