@@ -1,6 +1,7 @@
 """Creates and describes the topics that topics/topics.toml defines."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from kafka.admin import ConfigResource, OffsetSpec
 from kafka.errors import (
     IncompatibleBrokerVersion,
     InvalidConfigurationError,
+    KafkaError,
     PolicyViolationError,
     TopicAlreadyExistsError,
     for_code,
@@ -175,8 +177,10 @@ def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, s
 
 def broker_config(admin: KafkaAdminClient) -> dict[str, str]:
     """One broker's settings. A hosted cluster seldom shows them."""
-    number = str(admin.describe_cluster()["brokers"][0]["broker_id"])
-    return _configs(admin, "broker", [number]).get(number, {})
+    for broker in admin.describe_cluster()["brokers"]:
+        with suppress(KafkaError):  # one that is down is still listed
+            return _configs(admin, "broker", [number := str(broker["broker_id"])]).get(number, {})
+    return {}
 
 
 def _configs(admin: KafkaAdminClient, kind: str, names: list[str]) -> dict[str, dict[str, str]]:
@@ -200,4 +204,9 @@ def end_offsets(admin: KafkaAdminClient, partitions: list[TopicPartition]) -> di
 
 
 def committed_offsets(admin: KafkaAdminClient, group: str) -> dict[TopicPartition, int]:
-    return {partition: answer.offset for partition, answer in admin.list_group_offsets(group)[group].items()}
+    try:
+        return {partition: answer.offset for partition, answer in admin.list_group_offsets(group)[group].items()}
+    except KafkaError:
+        # kafka-python would ask the group's first coordinator for ever, also after that broker has gone.
+        admin._manager.cluster._coordinators.clear()
+        raise

@@ -1,11 +1,14 @@
 import json
+from contextlib import suppress
 from unittest.mock import Mock
 
 import pytest
 from aiokafka.partitioner import DefaultPartitioner
 from hypothesis import given
 from hypothesis import strategies as st
+from kafka.errors import KafkaError
 
+from benchmarks.worker_rig import wait_for
 from streamstylo.errors import UserError
 from streamstylo.service import cluster_checks, topics
 from streamstylo.service.partitioner import home
@@ -55,6 +58,28 @@ def test_limits_that_a_worker_cannot_meet_are_faults(deploy):
     faults = cluster_checks.faults(rig.admin, rig.settings)
     named = ("max.message.bytes", "min.insync.replicas", "session_timeout_seconds of 6 to", "transaction.max.timeout")
     assert all(name in fault for name, fault in zip(named, faults, strict=True)), faults
+
+
+@pytest.mark.servers
+def test_a_groups_coordinator_is_looked_up_again_when_its_broker_has_gone(deploy):
+    rig = deploy()
+
+    def answered():
+        with suppress(KafkaError):
+            return topics.committed_offsets(rig.admin, "group") == {}
+        return False
+
+    wait_for(answered)
+    known = rig.admin._manager.cluster._coordinators
+    known.update(dict.fromkeys(known, 99))  # the number of no broker
+    assert [answered(), answered()] == [False, True]
+
+
+def test_the_clusters_settings_come_from_a_broker_that_is_up():
+    admin = Mock()
+    admin.describe_cluster.return_value = {"brokers": [{"broker_id": 1}, {"broker_id": 2}]}
+    admin.describe_configs.side_effect = [KafkaError(), {"broker": {"2": {"a.b": {"value": "7"}}}}]
+    assert topics.broker_config(admin) == {"a.b": "7"}
 
 
 def test_two_topics_cannot_share_a_name():
