@@ -160,7 +160,10 @@ def _hash_texts(
 ) -> tuple[Array, Array]:
     per_point = chars + words + skeleton + shapes
     buckets = np.empty((len(points) + 2 * len(lengths)) * per_point, np.uint32)
-    out, counts = _room(lengths.max() if len(lengths) else 0, per_point)
+    longest = 0
+    for length in lengths:  # an array's own `max` is slow to compile
+        longest = max(longest, length)
+    out, counts = _room(longest, per_point)
     bounds = np.zeros(len(lengths) + 1, np.int64)
     seen = np.zeros(BUCKETS // 64, np.uint64)  # one bit each, to stay in the cache
     start = kept = 0

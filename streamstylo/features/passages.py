@@ -48,7 +48,8 @@ def _passages(
     start = grams_before = 0
     for row, length in enumerate(lengths):
         text = points[start : start + length]
-        buckets, counts = locate_points(text, chars, words, 0, 0, ranks)
+        none = np.int64(0)  # for a literal, Numba would compile the hashing once more
+        buckets, counts = locate_points(text, chars, words, none, none, ranks)
         # For each n-gram: its share of the margin and of the norm, and its last place in this text, or less than 0.
         pulls, squares = np.empty((2, len(buckets)), np.float32)
         earlier = np.empty(len(buckets), np.int32)
