@@ -35,6 +35,7 @@ PLANTED = {
     "rory_b": "mismatch",
 }
 HONEST = [record["text"] for record in RECORDS if record["account"] not in PLANTED]
+ONLY_SPAM = {name: {"mode": "off"} for name in ("generated", "translated", "mismatch")}
 START = 1_767_261_601.0  # a second past ten on 1 January 2026
 
 # A platform's own nuisance, which no shipped model knows, and its ordinary talk.

@@ -27,16 +27,13 @@ THRESHOLD_COLUMNS = ("threshold", "caught", "false", "alerts", "alerts a day", "
     "--part",
     "parts",
     multiple=True,
-    type=click.Choice(["spam", "prose", "mismatch", "encoder", "multilingual"]),
-    help="Train only this part. The default is each one there is data for, except the two encoders.",
+    type=click.Choice(["spam", "prose", "mismatch", "encoder"]),
+    help="Train only this part. The default is each one there is data for, except the encoder.",
 )
 @click.option("--from-scratch", is_flag=True, help="Train from nothing, instead of adding to the model in use.")
 @click.option("--force", is_flag=True, help="Write the bundle even if it measures worse than the one in use.")
 @click.option("--leave-out", multiple=True, metavar="SOURCE", help="Skip a source, or SOURCE/DOMAIN or SOURCE/ORIGIN.")
 @click.option("--encoder-steps", type=click.IntRange(1), default=4000, show_default=True, help="About a second each.")
-@click.option(
-    "--multilingual-steps", type=click.IntRange(1), default=1300, show_default=True, help="Batches of 32 texts."
-)
 @config_option
 def train(
     data: tuple[Path, ...],
@@ -46,7 +43,6 @@ def train(
     force: bool,
     leave_out: tuple[str, ...],
     encoder_steps: int,
-    multilingual_steps: int,
     config: Path | None,
 ) -> None:
     """Add your labels to the model in use, and write the result as a new bundle.
@@ -73,7 +69,6 @@ def train(
         from_scratch=from_scratch,
         force=force,
         encoder_steps=encoder_steps,
-        multilingual_steps=multilingual_steps,
     )
     bundle = build_bundle(Corpora(data, leave_out), out, base, options)
     terminal.say(f"Wrote bundle {bundle.version} to {out}.")

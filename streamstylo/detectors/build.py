@@ -10,32 +10,29 @@ from tempfile import TemporaryDirectory
 from streamstylo.detectors.bundle import ENCODER, MANIFEST, Bundle
 from streamstylo.errors import UserError
 from streamstylo.features.ngrams import hash_texts
-from streamstylo.text import encoder, multilingual
+from streamstylo.text import encoder
 from streamstylo.training.corpora import Corpora, TooLittleData
 from streamstylo.training.machine_text import by_generation
 from streamstylo.training.trials import Trial
 
 log = logging.getLogger(__name__)
 
-# The tasks that each part learns from, in the order of training: `prose` and `spam` are fitted on the encoders.
+# The tasks that each part learns from, in the order of training: the others are fitted on the encoder.
 TASKS = {
     "encoder": ("spam", "generated", "translated", "accounts"),
-    "multilingual": ("spam", "accounts"),
     "spam": ("spam",),
     "prose": ("generated", "translated"),
     "mismatch": ("accounts",),
 }
-ENCODERS = {"encoder": "prose", "multilingual": "spam"}  # and the part that must be trained anew with each
 DOUBTFUL_SHARE = 0.08  # of honest posts: those that the n-grams find most like spam, and that the encoder will be given
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingOptions:
-    parts: Collection[str] = ()  # none: each but the encoders for which there is enough data
+    parts: Collection[str] = ()  # none: each but the encoder for which there is enough data
     from_scratch: bool = False
     force: bool = False  # write a bundle that measures worse
     encoder_steps: int
-    multilingual_steps: int
 
 
 def build_bundle(tasks: Corpora, out: Path, base: Bundle, options: TrainingOptions) -> Bundle:
@@ -66,18 +63,15 @@ def _parts_to_train(tasks: Corpora, options: TrainingOptions) -> list[str]:
         enough = any if part == "prose" and not options.from_scratch else all
         return enough(tasks[task] for task in TASKS[part])
 
-    wanted = {*options.parts} or {part for part in TASKS if part not in ENCODERS and has_data(part)}
+    wanted = {*options.parts} or {part for part in TASKS if part != "encoder" and has_data(part)}
     if "encoder" in wanted:
         wanted.update(("spam", "prose", "mismatch"))
-    wanted.update([ENCODERS[part] for part in wanted if part in ENCODERS])
     lacking = [part for part in sorted(wanted) if not has_data(part)]
     if lacking or not wanted:
         needs = "; ".join(f"{part} needs {' and '.join(TASKS[part])}" for part in lacking or TASKS)
         raise UserError(
             f"The data lacks training files, which are exported labels or are named TASK/SOURCE.train.jsonl: {needs}."
         )
-    if "multilingual" in wanted and not options.from_scratch:
-        raise UserError("The multilingual encoder cannot be added to. Use --part spam, or replace it: --from-scratch.")
     if "encoder" in wanted and not options.from_scratch:
         raise UserError("The encoder cannot be added to. Train the other parts, or replace them all: --from-scratch.")
     return [part for part in TASKS if part in wanted]
@@ -122,10 +116,10 @@ def _train(part: str, tasks: Corpora, base: Bundle, bundle: Bundle, options: Tra
 
         return train_mismatch(tasks, base, bundle, from_scratch=options.from_scratch)
     try:
-        (_train_encoder if part == "encoder" else _train_multilingual)(tasks, bundle, options)
+        _train_encoder(tasks, bundle, options)
     except ModuleNotFoundError as error:
-        raise UserError(f'Training an encoder needs {error.name}: pip install ".[train]" in a clone.') from None
-    return []  # measured with the part that is fitted on it
+        raise UserError(f'Training the encoder needs {error.name}: pip install ".[train]" in a clone.') from None
+    return []  # measured with the parts that are fitted on it
 
 
 def _train_encoder(tasks: Corpora, bundle: Bundle, options: TrainingOptions) -> None:
@@ -141,12 +135,3 @@ def _train_encoder(tasks: Corpora, bundle: Bundle, options: TrainingOptions) -> 
     train_encoder(examples, options.encoder_steps, bundle.folder)
     sources = sorted({example.source for task in TASKS["encoder"] for example in tasks[task]})
     bundle.register(ENCODER, encoder.UPPER_FILE, sources, {"base": BASE, "steps": options.encoder_steps})
-
-
-def _train_multilingual(tasks: Corpora, bundle: Bundle, options: TrainingOptions) -> None:
-    from streamstylo.training.multilingual import BASE, SHARES, train_multilingual
-
-    train_multilingual(tasks, options.multilingual_steps, bundle.folder)
-    sources = sorted({example.source for task, _ in SHARES for example in tasks[task]})
-    settings = {"base": BASE, "steps": options.multilingual_steps}
-    bundle.register("multilingual", multilingual.MODEL_FILE, sources, settings)

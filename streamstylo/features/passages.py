@@ -11,7 +11,7 @@ MIN_CHARS, MAX_CHARS = 20, 500  # of a passage: from a few words to a paragraph
 NEAR_GRAMS = 400  # in the first guess, an n-gram counts again after this many others: about a short passage
 RECENT_MASK = 0xFFFF  # a table that fits the cache; a rare clash only drops one n-gram
 REACH = 20  # the exact search tries this many words on either side of the first guess
-SHORT_NORM, LONG_NORM = 20, 200  # about the lengths of the shortest and the longest passage, as vectors
+SHORT_NORM, LONG_NORM = 55, 200  # about the lengths of a short and a long passage, as vectors
 MAX_TESTED = 1200  # n-grams: a longer text can use up a passage's n-grams before the passage comes
 AT, GRAM, TOTAL, NORM = range(4)  # the columns of `gaps`: a place in the text, and running sums up to it
 

@@ -34,8 +34,8 @@ MIXED = regex.compile(rf"\p{{Latin}}[{LOOKALIKE_SCRIPTS}]|[{LOOKALIKE_SCRIPTS}]\
 NOT_LATIN = regex.compile(r"\P{Latin}")
 NOT_CYRILLIC = regex.compile(r"\P{Cyrillic}")
 # Letters and digits as "a" and separators as a space, for a quick look at a text's outline.
-OUTLINE = bytes(32 if chr(byte) in " .*_-" else 97 if chr(byte).isalnum() or byte == 63 else 0 for byte in range(256))
-SPACED_WORD = regex.compile(rf"(?<![\p{{L}}\d'’]){ALPHABETIC}([ .*_-])(?:\S\1)*(?:{ALPHABETIC}|\d)(?![\p{{L}}\d'’])")
+OUTLINE = bytes(32 if chr(byte) in " .*_/-" else 97 if chr(byte).isalnum() or byte == 63 else 0 for byte in range(256))
+SPACED_WORD = regex.compile(rf"(?<![\p{{L}}\d'’]){ALPHABETIC}([ .*_/-])(?:\S\1)*(?:{ALPHABETIC}|\d)(?![\p{{L}}\d'’])")
 MIN_SPACED_LETTERS = 4
 PLAIN_MARKS = dict.fromkeys("’‘´", "'") | dict.fromkeys("“”„«»", '"') | {"–": "-", "—": "-", "…": "..."}
 DIGITS = bytes.maketrans(b"123456789", b"000000000")
@@ -99,7 +99,7 @@ def fold(text: str) -> tuple[str, int]:
     """
     disguises = 0
     if not text.isascii():
-        text, disguises = _plain_characters(text)
+        text, disguises = _plain_characters(text.replace("•", "*"))  # a bullet can space letters out too
     outline = text.encode("ascii", "replace").translate(OUTLINE)
     if outline.find(b" a a ") >= 0:
         text, spaced = _join_spaced_letters(text)

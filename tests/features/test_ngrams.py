@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamstylo.detectors.bundle import Bundle
-from streamstylo.detectors.spam.ngram_model import MIN_PASSAGE, RECIPE, passage_discount
+from streamstylo.detectors.spam.ngram_model import MIN_PASSAGE, RECIPE
 from streamstylo.detectors.spam.stored import read_model
 from streamstylo.features.ngrams import Recipe, hash_texts, locate
-from streamstylo.features.passages import may_have_passage
+from streamstylo.features.passages import may_have_passage, strongest_passages
 from streamstylo.text.cleaning import clean
 from tests.samples import ADVERT, HONEST
 
@@ -26,14 +26,14 @@ def test_a_text_has_each_of_its_buckets_once_whatever_its_neighbours(texts, reci
 
 def test_the_quick_test_passes_every_padded_advert_and_few_honest_posts():
     model, rng = read_model(Bundle.open()).wording.letters, Random(0)
-    least = MIN_PASSAGE + passage_discount(0)
+    least = MIN_PASSAGE - model.bias
 
     def passed(texts):
-        return may_have_passage(*hash_texts(texts, RECIPE), model.idf, model.weights, least - model.bias)
+        return may_have_passage(*hash_texts(texts, RECIPE), model.idf, model.weights, least)
 
     pieces = [ADVERT[start : start + length] for start in range(0, 60, 5) for length in (25, 50, 100)]
     padded = [clean(" ".join([*rng.sample(HONEST, 3), piece, *rng.sample(HONEST, 3)])).folded for piece in pieces]
-    found = list(model.passages(padded, least))
+    found = np.flatnonzero(strongest_passages(padded, RECIPE, model.idf, model.weights, 0)[:, 2] > least)
     assert len(found) > 10 and passed(padded)[found].all()
     scattered = " ".join(f"{word} {honest}" for word, honest in zip(ADVERT.split(), HONEST, strict=False))
     assert passed([clean(f"{scattered} {ADVERT}").folded]).all()

@@ -14,14 +14,12 @@ from streamstylo.detectors.mismatch.detector import MismatchState
 from streamstylo.detectors.mismatch.stored import read_model
 from streamstylo.engine.account import MEMORY
 from streamstylo.engine.memories import Checkpoint
-from streamstylo.errors import UserError
 from streamstylo.service.partitioner import home
 from streamstylo.store.packing import unpacker
 from streamstylo.store.transaction import Transaction
 from tests.migrations.events import EVENTS, LABELS, TIMELINES
-from tests.samples import ADVERT, HONEST, INTRUDER, NUISANCE, finding
+from tests.samples import ADVERT, INTRUDER, NUISANCE, finding
 from tests.samples import TIMELINES as SAMPLES
-from tests.training.corpora import both, call, shuffles, write
 
 # Stops the released worker half-way through a checkpoint, with accounts stored ahead of its offsets.
 DIES_WHILE_STORING = """
@@ -95,22 +93,6 @@ def test_a_group_goes_on_from_the_released_worker_with_nothing_lost_or_counted_t
     assert new.stop() == 0
     downgraded = rig.start(released, fresh=True)
     assert downgraded.process.wait(180) == 2 and "has format 2" in downgraded.log
-
-
-def test_a_spam_part_that_its_user_trained_is_named_and_can_be_trained_again(release, tmp_path, make_engine):
-    old = shutil.copytree(release / "streamstylo/models", tmp_path / "old")
-    manifest = json.loads((old / "manifest.json").read_text())
-    manifest["parts"]["spam"]["digest"] = "their own"
-    (old / "manifest.json").write_text(json.dumps(manifest))
-    with pytest.raises(UserError, match="--part spam"):
-        make_engine(model=str(old))
-
-    write(tmp_path / "data/spam/own.train.jsonl", both(shuffles(NUISANCE, 60), shuffles(HONEST, 60)))
-    (tmp_path / "old.toml").write_text(f"model = '{old}'")
-    assert call("train", tmp_path / "data", "--out", tmp_path / "new", "--config", tmp_path / "old.toml").exit_code == 0
-    assert json.loads((old / "manifest.json").read_text()) == manifest
-    engine = make_engine(model=str(tmp_path / "new"))
-    assert [finding(engine, "spam", text, text).verdict for text in (NUISANCE[0], ADVERT)] == ["flag", "flag"]
 
 
 def test_a_mismatch_part_that_its_user_trained_keeps_its_projection(release, tmp_path, make_engine):

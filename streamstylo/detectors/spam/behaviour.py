@@ -6,11 +6,11 @@ from zlib import crc32
 from msgspec import Struct
 
 from streamstylo.detectors.base import PostContext
-from streamstylo.detectors.spam.signals import ROUTINE, Signals
+from streamstylo.detectors.spam.signals import Signals
 from streamstylo.events import DAY
 from streamstylo.text.cleaning import UNSPACED
 
-ESTABLISHED_POSTS, TRUSTED_POSTS = 5, 20  # clean posts of some length, for a vote and for full trust
+ESTABLISHED_POSTS, TRUSTED_POSTS = 5, 20  # clean posts of some length: for a vote, and the most that are counted
 MAX_SUSPICION, SUSPICION_PER_SPAM, SUSPICION_KEPT = 1.5, 0.75, 0.6  # two flags fill it, and four clean posts empty it
 MIN_SUSPICION = 0.2
 BURST_SECONDS, CALM_POSTS = 30, 6  # a lively chatter's pace
@@ -22,7 +22,6 @@ DORMANT_DAYS = 30  # longer than a holiday
 MAX_COPIES = 4
 # The owner's level follows posts above it quickly and those below it slowly, so it lies near the top of their range.
 RISE, FALL = 0.3, 0.02
-LIKE_WITHIN, UNLIKE_WITHIN = 4.0, 4.0  # logits above that level, over which trust ends and then turns to doubt
 
 
 class SpamState(Struct, array_like=True, gc=False):
@@ -82,8 +81,10 @@ def add_pace_signals(signals: Signals, reading: PostContext, memory: SpamState) 
     repeats = memory.recent.count(digest) + reading.fresh
     # Different pictures share a digest, so they are no repeats.
     if repeats > 2 and (reading.text.folded or reading.text.links):
-        counts = pace.rate > CALM_POSTS or reading.text.links or is_distinctive(reading.text.folded)
-        signals.add("repeats", repeats - 2 if counts else 0, repeats)
+        if pace.rate > CALM_POSTS or reading.text.links:
+            signals.add("repeats", repeats - 2, repeats)
+        elif is_distinctive(reading.text.folded):  # people greet or thank several friends with one sentence
+            signals.add("repeats", log2(repeats - 1), repeats)
     if pace.rate > CALM_POSTS:
         signals.add("burst", min(1, log2(pace.rate / CALM_POSTS)), round(pace.rate))
     return pace
@@ -93,25 +94,11 @@ def add_history_signals(signals: Signals, reading: PostContext, memory: SpamStat
     if memory.suspicion > MIN_SUSPICION:
         signals.add("history", memory.suspicion)
     if strangeness := signals.values.get("link.unfamiliar"):
-        if not memory.has_linked:
+        if memory.established and not memory.has_linked:
             signals.add("link.first", strangeness)
         if memory.last_time is not None and reading.now is not None:
             days = int(_gap(reading, memory) // DAY)
             signals.add("link.dormant", strangeness * (days >= DORMANT_DAYS), days)
-
-
-def add_owner_signals(signals: Signals, reading: PostContext, memory: SpamState, wording: float) -> None:
-    """History is evidence about the owner, so it speaks only for a post that is like the owner's."""
-    values = signals.values
-    values.pop("owner.like", None)
-    values.pop("owner.unlike", None)
-    if memory.level is None or memory.passed < ESTABLISHED_POSTS:
-        return
-    known, excess = memory.passed / TRUSTED_POSTS, wording - memory.level
-    if excess > LIKE_WITHIN:
-        signals.add("owner.unlike", known * min(1, (excess - LIKE_WITHIN) / UNLIKE_WITHIN))
-    elif reading.fresh and ROUTINE.issuperset(values):  # an edit is the way to spend trust unseen
-        values["owner.like"] = known * min(1, 1 - excess / LIKE_WITHIN)
 
 
 def remember(memory: SpamState, reading: PostContext, pace: Pace, wording: float, *, is_spam: bool) -> None:

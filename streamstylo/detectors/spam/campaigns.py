@@ -20,6 +20,7 @@ WINDOW_SECONDS = HOUR  # bots strike within minutes, while honest people share a
 COPY_SECONDS = 7 * DAY  # a comment is copied long after it was written
 # Fingerprints are spread over shards of the shared state, each of which keeps its latest: 49,000 in all.
 SHARDS, SHARD_FINGERPRINTS = 4093, 12
+SHARD_ACCOUNTS = 18  # from this size on, a shard's set of accounts is built anew from its entries
 MAX_ACCOUNTS = 20  # of one fingerprint; more would not raise a score
 FULL_WAVE = 8  # accounts, beyond which a crowd is as likely as a wave to grow further
 MAX_LINKS = 3  # of one post, so that a list of links cannot flush the shards
@@ -28,6 +29,7 @@ MIN_RARE_GRAMS = 40  # about three uncommon words; unrelated posts share fewer b
 MIN_BYTES, MIN_BYTES_WITH_LINK = 24, 10  # of letters. Strangers write shorter texts alike by chance
 LONG_LETTERS, COPY_LETTERS = 60, 40  # longer than the greetings that a crowd repeats, and than a set phrase
 NOT_LETTERS = re.compile(r"[\W\d_]+")
+NOT_ASCII_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalpha())
 # The lowest two bits of a fingerprint.
 SIMILAR, VERBATIM, LINK, WORDS_AND_LINK = KINDS = range(4)
 
@@ -47,7 +49,7 @@ class Seen(Struct, array_like=True, frozen=True, gc=False):
 
 class Shard(Struct, array_like=True, tag=True, frozen=True, gc=False):
     seen: dict[int, tuple[Seen, ...]] = {}  # by fingerprint, one for each account, oldest first
-    accounts: frozenset[int] = frozenset()  # so that an erasure need not read every entry
+    accounts: frozenset[int] = frozenset()  # theirs and a few earlier ones, so that an erasure can skip most shards
 
 
 class Wave(Struct, gc=False):
@@ -65,6 +67,8 @@ EMPTY = Shard()
 
 def letters_of(folded: str) -> bytes:
     """Without the numbers, marks and emoji by which a bot varies its copies."""
+    if folded.isascii():  # many times quicker
+        return folded.encode().translate(None, NOT_ASCII_LETTERS)
     return NOT_LETTERS.sub("", folded).encode()
 
 
@@ -102,6 +106,10 @@ def find_wave(shared: Shared, prints: Sequence[int], account: int, now: float, l
     return wave
 
 
+def has_seen(shared: Shared, letters: bytes, links: Sequence[Link]) -> bool:
+    return any(mark in shared.get(mark % SHARDS, EMPTY).seen for mark in fingerprints(letters, links))
+
+
 def add_wave_signals(signals: Signals, wave: Wave, *, is_long: bool) -> None:
     for kind, group in wave.by_kind.items():
         size = log2(min(len(group), FULL_WAVE))  # 0 for a second post, which is often a reply or a coincidence
@@ -120,13 +128,14 @@ def campaign_of(post: PostRef, wave: Wave | None) -> int:
 
 def add(shared: Shared, prints: Sequence[int], seen: Seen) -> None:
     for fingerprint in prints:
-        shard = shared.get(fingerprint % SHARDS, EMPTY).seen.copy()
-        if earlier := shard.pop(fingerprint, ()):
+        shard = shared.get(fingerprint % SHARDS, EMPTY)
+        entries, accounts = shard.seen.copy(), shard.accounts | {seen.account}
+        if earlier := entries.pop(fingerprint, ()):
             earlier = tuple(other for other in earlier if other.account != seen.account)[1 - MAX_ACCOUNTS :]
-        shard[fingerprint] = (*earlier, seen)
-        if len(shard) > SHARD_FINGERPRINTS:
-            del shard[next(iter(shard))]
-        shared[fingerprint % SHARDS] = _shard(shard)
+        entries[fingerprint] = (*earlier, seen)
+        if len(entries) > SHARD_FINGERPRINTS:
+            del entries[next(iter(entries))]
+        shared[fingerprint % SHARDS] = Shard(entries, accounts) if len(accounts) < SHARD_ACCOUNTS else _shard(entries)
 
 
 def forget(shared: Shared, account: int) -> None:

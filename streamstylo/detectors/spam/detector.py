@@ -10,18 +10,18 @@ from xxhash import xxh3_64_intdigest
 from streamstylo.detectors.base import Assessment, PostContext, Resources, Shared, finding_of, score_of
 from streamstylo.detectors.batch_fit import Lesson
 from streamstylo.detectors.learner import LearningDetector
-from streamstylo.detectors.spam import behaviour, campaigns, usual
+from streamstylo.detectors.spam import behaviour, campaigns, owner, usual
 from streamstylo.detectors.spam.behaviour import SpamState
 from streamstylo.detectors.spam.blocking import BlockList, DomainList
 from streamstylo.detectors.spam.explanation import explain, wave_reasons
 from streamstylo.detectors.spam.labels import Labelled, SpamLesson
 from streamstylo.detectors.spam.scoring import Measure, Scored, Scorer, lag_of
-from streamstylo.detectors.spam.stored import SpamModel, read_model, spam_bundle
+from streamstylo.detectors.spam.stored import SpamModel, read_model
 from streamstylo.detectors.spam.teaching import HashedText, hash_labels, lesson_of
-from streamstylo.detectors.spam.wording import Embedders
 from streamstylo.results import Finding, Implication, Label
 from streamstylo.settings import Settings
 from streamstylo.store.packing import pack, unpacker
+from streamstylo.text.encoder import Encoder
 from streamstylo.text.language import UNKNOWN
 
 VOTE_EVERY = 5  # posts of one account, whose neighbours read much alike
@@ -46,18 +46,18 @@ class Spam(LearningDetector):
     judges_single_posts = True
 
     def load(self, resources: Resources) -> None:
-        bundle, settings = spam_bundle(resources.bundle), resources.settings
-        self.use(read_model(bundle), Embedders(bundle.folder), resources.bundle.version)
-        self.scorer.depth = settings.depth
+        bundle = resources.bundle
+        self.use(read_model(bundle), bundle.encoder, bundle.version)
+        self.scorer.depth = resources.settings.depth
 
     def configure(self, settings: Settings) -> None:
         self.scorer.allowed, self.scorer.blocked = DomainList(settings.allow.domains), BlockList(settings.block)
 
-    def use(self, model: SpamModel, embedders: Embedders, version: str = "") -> None:
+    def use(self, model: SpamModel, encoder: Encoder, version: str = "") -> None:
         """Judge with this model and the default settings."""
-        self.scorer, self._version = Scorer(model, embedders), version
+        self.scorer, self._version = Scorer(model, encoder), version
         self.learner = self.scorer.learner
-        self._languages = {*model.languages, UNKNOWN}
+        self._languages = model.languages and {*model.languages, UNKNOWN}
 
     def measure(self, readings: Sequence[PostContext]) -> list[Measure]:
         return self.scorer.measure([reading.text for reading in readings])
@@ -68,9 +68,10 @@ class Spam(LearningDetector):
         finding = finding_of(scored.logit, threshold)
         flagged = finding.verdict == "flag"
         # Links and behaviour can flag a post in any language, but only its wording can clear it.
-        if not flagged and reading.lang not in self._languages and reading.text.folded:
+        if not flagged and self._languages and reading.lang not in self._languages and reading.text.folded:
             finding = Finding(finding.score, "abstain", "unsupported_language")
-        grounds = partial(explain, self.scorer, reading, scored, flagged, memory.established)
+        stolen = flagged and owner.looks_stolen(scored.signals, memory, scored.wording)
+        grounds = partial(explain, self.scorer, reading, scored, flagged, stolen)
         answer = Assessment(finding, grounds, scored.signals.values)
         votes = not flagged and memory.passed >= behaviour.ESTABLISHED_POSTS and not scored.from_wave
         wording = scored.wording if votes and reading.earlier_posts % VOTE_EVERY == 0 else None

@@ -31,7 +31,7 @@ FIRST_POSTER = "It was among the first posts of a wave, which showed only later.
 
 
 def explain(
-    scorer: Scorer, reading: PostContext, scored: Scored, flagged: bool, established: bool, shown: str
+    scorer: Scorer, reading: PostContext, scored: Scored, flagged: bool, stolen: bool, shown: str
 ) -> tuple[list[Reason], Evidence]:
     values, weights = scored.signals.values, scorer.model.signals
     reasons = _signal_reasons(scored.signals, weights, RAISING if flagged else RAISING | LOWERING)
@@ -41,10 +41,9 @@ def explain(
     if flagged and scored.subject.text is not reading.text and scored.subject.text.folded:
         reasons.append(reason(QUOTE, "quote", weights.weights["wording"] * values["wording"]))
     reasons.sort(key=lambda reason: -reason.weight)
-    if flagged and established and (telling := OUT_OF_CHARACTER.intersection(values)):
-        reasons.insert(
-            0, reason(STOLEN, "stolen", sum(weights.weights.get(name, 0) * values[name] for name in telling))
-        )
+    if stolen:
+        weight = sum(weights.weights.get(name, 0) * values.get(name, 0) for name in OUT_OF_CHARACTER)
+        reasons.insert(0, reason(STOLEN, "stolen", weight))
     if scored.decision:
         name, entry = scored.decision
         reasons.insert(0, reason(DECISIONS[name].format(entry), name, DECIDED_LOGIT))

@@ -19,6 +19,7 @@ LATE_EDIT_SECONDS = HOUR  # people add a forgotten link within minutes; spammers
 KEPT_WORDS = 1 / 3  # an edit that keeps fewer of a post's words has replaced it
 PITCH_WORDS = 40  # a longer post has a point of its own, and its link is more often a source
 IMITATED = tuple(sorted(known.IMITATED))
+PASSWORD = re.compile(r"\b(?:pass(?:word)?|pwd?|senha|contrasena|passwort|пароль)\b|密码|パスワード")  # in folded text
 WORD = re.compile(r"\w+")
 
 
@@ -31,9 +32,14 @@ def links_of(written: Sequence[str], is_allowed: Callable[[str], object]) -> lis
 
 
 def add_link_signals(
-    signals: Signals, reading: PostContext, links: list[Link], now: float, is_cleared: Callable[[Link], bool]
+    signals: Signals,
+    reading: PostContext,
+    links: list[Link],
+    planted: list[Link],
+    now: float,
+    is_cleared: Callable[[Link], bool],
 ) -> list[Link]:
-    """Returns the unfamiliar links."""
+    """Returns the unfamiliar links. `planted` are those of them that were added to a quoted post."""
     post, unfamiliar = reading.post, []
     for link in links:
         if is_cleared(link) or (link.kind == "page" and is_well_known(link)):
@@ -44,12 +50,16 @@ def add_link_signals(
             continue
         unfamiliar.append(link)
         signals.add("link.unfamiliar", strangeness, link.domain)
-        signals.add("link.pitch", strangeness * (0 < reading.text.words <= PITCH_WORDS))
+        signals.add("link.pitch", strangeness * (0 < reading.text.words <= PITCH_WORDS), link.domain)
         if link.kind != "page":
             signals.add(f"link.{link.kind}", strangeness, link.host)
+        if link.kind == "download" and PASSWORD.search(reading.text.folded):
+            signals.add("link.password", strangeness)
         if found := _imitated(link._replace(page=""), usual.domains(reading.shared)):
             signals.add("link.lookalike" if found[1] else "link.brand", strangeness, link.host, found[0])
-        if "[link]" not in reading.text.authored and "[image]" not in reading.text.authored:
+        if link in planted:
+            signals.add("link.quoted", strangeness, link.domain)
+        elif "[link]" not in reading.text.authored and "[image]" not in reading.text.authored:
             is_picture = post.attachments and not is_distinctive(reading.text.folded)
             signals.add("link.button" if is_picture else "link.anchored", strangeness, link.domain)
     if not unfamiliar:

@@ -9,35 +9,40 @@ from msgspec import Struct
 
 from streamstylo.detectors.base import PostContext
 from streamstylo.detectors.learner import Learner
-from streamstylo.detectors.spam import behaviour, campaigns, usual
+from streamstylo.detectors.spam import behaviour, campaigns, owner, usual
 from streamstylo.detectors.spam.behaviour import Pace, SpamState
 from streamstylo.detectors.spam.blocking import BlockList, DomainList
 from streamstylo.detectors.spam.labels import Labelled, text_digest
 from streamstylo.detectors.spam.link_signals import add_link_signals, links_of
-from streamstylo.detectors.spam.signals import LOWERING, RAISING, Signals, wording_value
+from streamstylo.detectors.spam.signals import RAISING, Signals, wording_value
 from streamstylo.detectors.spam.stored import SpamModel
-from streamstylo.detectors.spam.text_signals import add_mention_signals, add_text_signals
-from streamstylo.detectors.spam.wording import Embedders, Wording, WordingReader
+from streamstylo.detectors.spam.text_signals import add_mention_signals, add_phone_signal, add_text_signals
+from streamstylo.detectors.spam.wording import Wording, WordingReader
 from streamstylo.settings.policy import BlockSettings
 from streamstylo.text.cleaning import Cleaned, clean
+from streamstylo.text.encoder import Encoder
 from streamstylo.text.links.lookalikes import is_well_known
 from streamstylo.text.links.parsing import Link, parse_link
 
 # Decisions, not weights: the logit of a blocked or labelled text, and the most that a cleared text can have by itself.
 DECIDED_LOGIT, CLEARED_WORDING = 9.0, 1.0
-SURE_LOGIT = 4.0  # the encoder hardly ever clears a post this far above the threshold, so a flood of spam stays cheap
+# The encoder costs as much as thirty posts, so it reads only this far from the threshold, in logits. A stranger's posts
+# and unfamiliar links are few, and much likelier to be spam of a kind that the n-grams do not know.
+READ_BELOW, READ_STRANGER_BELOW, READ_ABOVE = 3.0, 4.5, 5.0
+COMPARE_BELOW = 1.5  # the same for comparing a post's style with the owner's
+STRANGER_POSTS = 3  # clean ones of some length
 # The learner aims at margins of 1 and -1. At this scale nearly every label teaches, not only one that was misjudged.
 LOGIT_PER_MARGIN = 10.0
 MAX_LABEL_WEIGHT = 2.0  # carries a post from the honest side of the margin to the other
 COMMON_GAIN = 0.2  # a spam label says little of n-grams that honest posts use too
 SIGNAL_LENGTH = 0.15  # beside the text's 1, so that one label moves a signal's weight by less than a logit
-TAUGHT_SIGNALS = frozenset({*RAISING, *LOWERING}) - {"wording", "owner.like", "platform"}
+TAUGHT_SIGNALS = frozenset(RAISING) - {"wording"}
 REPLY_WORDS = 3  # whoever answers spam in this many words of their own is not spreading it
 NEW_ACCOUNT_POSTS = 10
-JOINED_POSTS, JOINED_SECONDS = 4, 90  # an advert split over posts comes in one go
+JOINED_POSTS, JOINED_SECONDS = 6, 180  # an advert split over posts comes in one go
 NAME_CHARS, NAME_WORDS, CACHED_NAMES = 100, 3, 4096  # a name of fewer words is only a name
 MAX_PLATFORM_LEVEL = 1.0  # logits; bounds how far a platform's members can make spam-like wording usual
-SIMILARITY_REACH = 2.0  # near-copies are looked for this far below the encoder's gate
+WAVE_BELOW = 5.0  # logits below the threshold, within which a member's post without a link can be part of a wave
 SECONDS_PER_UNTIMED_POST = 5  # so that a campaign's hour is 720 posts in a file without times
 UNTIMED_POSTS = "untimed"  # its key in the shared state
 
@@ -55,6 +60,7 @@ class Scored(Struct, gc=False):
     pace: Pace
     links: list[Link]
     wording: float
+    planted: list[Link] = []  # those of the links that a stranger has added to a quoted post
     fingerprints: list[int] = []
     wave: campaigns.Wave | None = None
     logit: float = 0.0
@@ -71,29 +77,29 @@ def named_features(values: dict[str, float], annotations: dict[str, float] | Non
 
 
 class Scorer:
-    def __init__(self, model: SpamModel, embedders: Embedders) -> None:
-        self.model, self.reader = model, WordingReader(model.wording, embedders)
+    def __init__(self, model: SpamModel, encoder: Encoder) -> None:
+        self.model, self.reader = model, WordingReader(model.wording, encoder)
         gain = np.where(model.rare, 1, COMMON_GAIN).astype(np.float32)
         self.learner, self.labelled = Learner(model.wording.letters.idf, gain, MAX_LABEL_WEIGHT), Labelled()
         self.allowed, self.blocked, self.depth = DomainList(()), BlockList(BlockSettings()), "auto"
         self._read_name = lru_cache(CACHED_NAMES)(self._read_name_anew)
 
     def measure(self, texts: Sequence[Cleaned]) -> list[Measure]:
-        wordings = self.reader.read([text.folded for text in texts])
+        wordings = self.reader.read(texts)
         return list(map(Measure, texts, wordings, self.learner.margins(wordings[0].grams).tolist())) if texts else []
 
     def links_of(self, text: Cleaned) -> list[Link]:
         return links_of(text.links, self.allowed.find) if text.links else []
 
     def score(self, reading: PostContext, own: Measure, memory: SpamState, account: int, threshold: float) -> Scored:
-        post, signals = reading.post, Signals()
-        subject = self._worst_part(reading, own) if own.text.quoted or post.quoted else own
-        links = self.links_of(own.text) + (self.links_of(subject.text) if subject is not own else [])
+        signals, is_stranger = Signals(), memory.passed < STRANGER_POSTS
         pace = behaviour.add_pace_signals(signals, reading, memory)
-        scored = Scored(signals, subject, _clock(reading), pace, links, subject.wording.logit)
-        label = self._label_of(subject)
+        scored = Scored(signals, own, _clock(reading), pace, self.links_of(own.text), own.wording.logit)
+        if own.text.quoted or reading.post.quoted:
+            self._add_quotations(reading, scored, is_stranger)
+        label = self._label_of(scored.subject)
         unfamiliar = self._add_content_signals(reading, scored) if label is not False else []
-        add_mention_signals(signals, reading)
+        add_mention_signals(signals, reading, is_member=not is_stranger)
         behaviour.add_history_signals(signals, reading, memory)
         if label is False:
             scored.wording = min(scored.wording, CLEARED_WORDING)
@@ -104,19 +110,27 @@ class Scorer:
         self._add_up(reading, scored, memory, label)
         if label is not False and self._add_wave(reading, scored, memory, account, unfamiliar):
             self._add_up(reading, scored, memory, label)
-        if label is None and subject.text.folded and self._is_worth_reading(scored.logit, threshold):
-            scored.wording = self._read_closely(reading, subject.wording)
-            self._add_up(reading, scored, memory, label)
+        reach = READ_STRANGER_BELOW if unfamiliar or is_stranger else READ_BELOW
+        if label is None and scored.subject.text.folded and self._is_worth_reading(scored.logit, threshold, reach):
+            self._add_encoder_signals(reading, scored, memory, threshold)
         if label:
             scored.decision = "labelled", ""
         if scored.decision or self._is_blocked(reading, scored):
             scored.logit, scored.is_spam_alone = max(scored.logit, DECIDED_LOGIT), True
         return scored
 
+    def _add_encoder_signals(self, reading: PostContext, scored: Scored, memory: SpamState, threshold: float) -> None:
+        scored.wording = self._read_closely(reading, scored.subject.wording)
+        self._add_up(reading, scored, memory, None)
+        is_members = memory.passed >= owner.MIN_STYLE_POSTS and reading.fresh and scored.subject.text is reading.text
+        if is_members and _is_near(scored.logit, threshold, COMPARE_BELOW):
+            owner.add_style_signals(scored.signals, reading, self.reader.encoder)
+            self._add_up(reading, scored, memory, None)
+
     def _add_up(self, reading: PostContext, scored: Scored, memory: SpamState, label: bool | None) -> None:
         values, model = scored.signals.values, self.model.signals
         values["wording"] = wording_value(scored.wording)
-        behaviour.add_owner_signals(scored.signals, reading, memory, scored.wording)
+        owner.add_level_signal(scored.signals, reading, memory, scored.wording)
         if self.learner.lessons:
             # Honest labels can excuse the words, and no other evidence.
             floor = -model.share(values, "wording") / LOGIT_PER_MARGIN
@@ -128,11 +142,8 @@ class Scorer:
         if scored.wave:
             scored.from_wave = model.share(values, "campaign.")
 
-    def _is_worth_reading(self, logit: float, threshold: float) -> bool:
-        if self.depth != "auto":
-            return self.depth == "full"
-        shift = log(threshold / (1 - threshold)) if threshold < 1 else inf
-        return self.model.gate + min(0, shift) < logit < SURE_LOGIT + max(0, shift)
+    def _is_worth_reading(self, logit: float, threshold: float, reach: float) -> bool:
+        return _is_near(logit, threshold, reach) if self.depth == "auto" else self.depth == "full"
 
     def _read_closely(self, reading: PostContext, wording: Wording) -> float:
         if "encoder" not in reading.annotated_by:
@@ -154,12 +165,29 @@ class Scorer:
         parts = [own] if own.text.folded or own.text.links else []
         return max([*parts, *self.measure([clean(quote) for quote in quotes if quote])], key=badness, default=own)
 
+    def _add_quotations(self, reading: PostContext, scored: Scored, is_stranger: bool) -> None:
+        """What a post shares counts. So does a link in what a stranger answers, if nobody has posted it."""
+        scored.subject = self._worst_part(reading, scored.subject)
+        scored.wording = scored.subject.wording.logit
+        scored.links += self.links_of(clean(reading.post.quoted))
+        quote = clean(reading.text.quoted)
+        links = [link for link in self.links_of(quote) if link not in scored.links]
+        if scored.subject.text is not reading.text and reading.text.words < REPLY_WORDS:
+            scored.links += links
+        elif is_stranger:
+            unseen = [link for link in links if not campaigns.has_seen(reading.shared, b"", [link])]
+            scored.links += unseen
+            if campaigns.has_seen(reading.shared, campaigns.letters_of(quote.folded), []):
+                scored.planted = unseen
+
     def _add_content_signals(self, reading: PostContext, scored: Scored) -> list[Link]:
         """Returns the unfamiliar links."""
         add_text_signals(scored.signals, scored.subject.text)
         if not scored.links:
             return []
-        unfamiliar = add_link_signals(scored.signals, reading, scored.links, scored.now, self.labelled.is_cleared)
+        unfamiliar = add_link_signals(
+            scored.signals, reading, scored.links, scored.planted, scored.now, self.labelled.is_cleared
+        )
         # Not for a site that members share: spam often points to the platform's own pages.
         for link in filter(self.labelled.is_condemned, unfamiliar):
             scored.signals.add("link.labelled", 1, usual.place_of(link))
@@ -175,15 +203,16 @@ class Scorer:
             if wording:
                 self._add_excess(reading, scored, "wording.name", wording, post.name[:NAME_CHARS])
         is_quick = scored.pace.rate > 1 and abs(scored.now - (memory.last_time or 0)) < JOINED_SECONDS
-        if is_quick and reading.earlier_posts < NEW_ACCOUNT_POSTS and not memory.suspicion:
+        if is_quick and reading.earlier_posts < NEW_ACCOUNT_POSTS:
             texts = [stored.text for stored in reading.history if abs(scored.now - (stored.now or 0)) < JOINED_SECONDS]
             if len(texts := list(dict.fromkeys([*texts[1 - JOINED_POSTS :], post.text]))) > 1:
-                [wording] = self.reader.read([clean("\n".join(texts)).folded])
+                [wording] = self.reader.read([joined := clean("\n".join(texts))])
+                add_phone_signal(signals, joined)
                 self._add_excess(reading, scored, "wording.joined", wording, len(texts))
 
     def _add_excess(self, reading: PostContext, scored: Scored, name: str, wording: Wording, detail: object) -> None:
         logit, weights = wording.logit, self.model.signals
-        if weights.logit({"wording": wording_value(logit)}) > self.model.gate:
+        if weights.logit({"wording": wording_value(logit)}) > -READ_BELOW:
             logit = self._read_closely(reading, wording) if self.depth != "fast" else logit
             scored.signals.add(name, wording_value(logit) - wording_value(scored.wording), detail)
 
@@ -191,17 +220,19 @@ class Scorer:
         text = clean(name)
         is_long = text.words >= NAME_WORDS or (behaviour.is_distinctive(text.folded) and text.disguises)
         links = [link for link in self.links_of(text) if link.kind != "page" or not is_well_known(link)]
-        return (self.reader.read([text.folded])[0] if is_long else None, links) if is_long or links else None
+        return (self.reader.read([text])[0] if is_long else None, links) if is_long or links else None
 
     def _add_wave(
         self, reading: PostContext, scored: Scored, memory: SpamState, account: int, unfamiliar: list[Link]
     ) -> bool:
         wording, is_new = scored.subject.wording, reading.earlier_posts < NEW_ACCOUNT_POSTS
-        letters = campaigns.letters_of(wording.folded)
+        letters = campaigns.letters_of(scored.subject.text.folded)
+        if not (is_new or unfamiliar or scored.logit > -WAVE_BELOW):
+            # No wave can tip this post. It is only noted, if it is long enough for a newcomer to copy.
+            scored.fingerprints = campaigns.fingerprints(letters, []) if len(letters) >= campaigns.COPY_LETTERS else []
+            return False
         scored.fingerprints = campaigns.fingerprints(letters, unfamiliar)
-        # Four more fingerprints for every member's every post would only push the telling ones out.
-        if is_new or unfamiliar or scored.logit > self.model.gate - SIMILARITY_REACH:
-            scored.fingerprints += campaigns.similarity_fingerprints(wording.grams.row(wording.row), self.model.rare)
+        scored.fingerprints += campaigns.similarity_fingerprints(wording.grams.row(wording.row), self.model.rare)
         scored.wave = wave = campaigns.find_wave(
             reading.shared, scored.fingerprints, account, scored.now, lag_of(reading)
         )
@@ -230,6 +261,12 @@ class Scorer:
             elif pattern := self.blocked.find_pattern([*views, post.name, "" if text.quoted else post.text]):
                 scored.decision = "block.pattern", pattern
         return scored.decision is not None
+
+
+def _is_near(logit: float, threshold: float, reach: float) -> bool:
+    """To the threshold in force, or to the default one, which decides what the account remembers."""
+    shift = 0.0 if threshold == 0.5 else log(threshold / (1 - threshold)) if threshold < 1 else inf
+    return min(0, shift) - reach < logit < max(0, shift) + READ_ABOVE
 
 
 def lag_of(reading: PostContext) -> int:

@@ -13,16 +13,18 @@ RAISING = {
     "phone": "It gives a phone number in pieces or in odd digits, as if to pass a filter.",
     "tags": "It is stuffed with {} hashtags or tickers.",
     "link.unfamiliar": "It links to {}, which is not well known and which few members here have shared.",
-    "link.pitch": "A few words lead to that link.",
+    "link.pitch": "A few words lead to {}, a site that few members here have shared.",
     "link.lookalike": "It links to {}, which imitates {}.",
     "link.brand": "It links to {}, which uses the name of {} and is another site.",
     "link.masked": "A link shows {} and leads to {}.",
     "link.concealed": "A link to {} is hidden behind a mark or a space.",
     "link.anchored": "A link to {} lies behind other words or a button.",
+    "link.quoted": "It quotes an earlier post, with a link to {} that the post did not have.",
     "link.button": "It is a picture with a link to {} that its text does not show.",
     "link.shortener": "A link's target is hidden by {}.",
     "link.invite": "It invites to a group or a private chat on {}.",
     "link.download": "It links to a download on {}.",
+    "link.password": "It gives a password with a download, which keeps virus scanners from looking inside.",
     "link.ip_address": "It links to a bare IP address, {}.",
     "link.name": "The display name holds a link to {}.",
     "link.labelled": "Your moderators marked another post with {} as spam.",
@@ -45,14 +47,17 @@ RAISING = {
     "campaign.link": "{} other accounts have just posted the same link.",
     "campaign.both": "{} other accounts posted the same words with the same link.",
     "history": "The account has just posted other spam.",
-    "owner.unlike": "It is far more like spam than anything in the account's earlier posts.",
+    "owner.unlike": "It is not written in the style of the account's earlier posts.",
 }
 LOWERING = {
     "owner.like": "The account has long written like this.",
+    "owner.style": "It is written in the style of the account's earlier posts.",
     "platform": "Established members here often write like this.",
 }
 # What an honest member's ordinary post may have. Any other signal costs the account its trust.
-ROUTINE = frozenset({"wording", "link.unfamiliar", "link.pitch", "link.anchored", "tags", "burst", *LOWERING})
+ROUTINE = frozenset(
+    {"wording", "link.unfamiliar", "link.pitch", "link.anchored", "link.first", "tags", "burst", *LOWERING}
+)
 # On an established account, these say that someone else is using it.
 OUT_OF_CHARACTER = frozenset({"owner.unlike", "link.first", "link.dormant", "channels", "campaign.both"})
 DOUBTFUL_WORDING = 3.0  # logits above the median honest post, which few honest posts reach

@@ -32,8 +32,8 @@ def hash_labels(labels: Sequence[Label], scorer: Scorer) -> list[HashedText]:
         judged = _judged_part(label, own, scorer) if label.quoted or own.text.quoted else own
         wording, links = judged.wording, scorer.links_of(judged.text)
         places = place_digests(links + (scorer.links_of(own.text) if judged is not own else []))
-        buckets, distinctive = np.sort(wording.grams.row(wording.row)), is_distinctive(wording.folded)
-        hashed.append(HashedText(wording.logit, buckets, text_digest(wording.folded, links), distinctive, places))
+        buckets, distinctive = np.sort(wording.grams.row(wording.row)), is_distinctive(judged.text.folded)
+        hashed.append(HashedText(wording.logit, buckets, text_digest(judged.text.folded, links), distinctive, places))
     return hashed
 
 
@@ -63,5 +63,7 @@ def _judged_part(label: Label, own: Measure, scorer: Scorer) -> Measure:
     worst = max(own, outside, inside, key=lambda part: part.wording.logit)
     if worst.wording.logit > DOUBTFUL_WORDING:
         return worst
-    # Spam that the model does not know: what a post shares is its point, while what it answers is not.
-    return outside if label.quoted else own if own.text.folded or own.text.links else inside
+    # Spam that the model does not know lies in the longer of a post and what it shares, not in what it answers.
+    if label.quoted:
+        return max(outside, own, key=lambda part: len(part.text.folded))
+    return own if own.text.folded or own.text.links else inside

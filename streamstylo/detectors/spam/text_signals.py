@@ -30,15 +30,23 @@ def add_text_signals(signals: Signals, text: Cleaned) -> None:
     own = text.authored[:SEARCHED_CHARS]
     if own.count("#") + own.count("$") > CALM_TAGS and (tags := len(set(TAG.findall(own)))) > CALM_TAGS:
         signals.add("tags", log2(min(tags, MAX_TAGS) / CALM_TAGS), tags)
+    if "0" in text.folded:
+        add_phone_signal(signals, text)
+
+
+def add_phone_signal(signals: Signals, text: Cleaned) -> None:
     if len(text.folded) < PHONE_CHARS and (phone := PHONE.search(text.folded)):
-        pieces = max(len(DIGITS.findall(phone[0])), len(ODD_DIGITS.findall(own)))
+        pieces = max(len(DIGITS.findall(phone[0])), len(ODD_DIGITS.findall(text.authored)))
         signals.add("phone", pieces >= MIN_PHONE_PIECES)
 
 
-def add_mention_signals(signals: Signals, reading: PostContext) -> None:
-    if "[user]" in reading.text.authored:
+def add_mention_signals(signals: Signals, reading: PostContext, *, is_member: bool) -> None:
+    text = reading.text
+    if "[user]" in text.authored:
         names = {name.rstrip(".").lower() for name in MENTION.findall(reading.post.text)}
-        if len(names) > CALM_MENTIONS:
+        # Some platforms start a reply with the names of everyone in the thread.
+        is_reply = is_member and text.authored.rfind("[user]") == 0 and "link.unfamiliar" not in signals.values
+        if len(names) > CALM_MENTIONS and not (is_reply and text.words):
             signals.add("mentions", log2(min(len(names), MAX_MENTIONS) / CALM_MENTIONS) ** 2, len(names))
         if not names.isdisjoint(EVERYONE):
             signals.add("everyone", 1)

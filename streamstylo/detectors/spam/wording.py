@@ -1,22 +1,19 @@
-"""How much a text reads like spam: by its letters and rough meaning, and where it matters by the encoder."""
+"""How much a text reads like spam: by its letters, and where it matters by its meaning too."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Sequence
 from itertools import repeat
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
-from streamstylo.detectors.spam.meaning import Head
-from streamstylo.detectors.spam.ngram_model import RECIPE, NgramModel
-from streamstylo.features.ngrams import Array, Grams, hash_texts
-from streamstylo.text.multilingual import MultilingualEncoder
-from streamstylo.text.token_table import TokenTable
+from streamstylo.detectors.spam.ngram_model import RECIPE, NgramModel, Passage
+from streamstylo.features.ngrams import Grams, hash_texts
+from streamstylo.text.cleaning import Cleaned
+from streamstylo.text.encoder import Encoder
+from streamstylo.text.folding import fold
 
-CACHED_READINGS = 256  # the copies of a wave come close together
-MIN_CHARS, USUAL_CHARS = 30, 100  # length is the logarithm over the usual one; below the least it tells nothing more
+SPELLED_LINK_CHARS = 40  # as 0.1.0 trained
 
 
 class Calibration(NamedTuple):
@@ -24,65 +21,57 @@ class Calibration(NamedTuple):
 
     bias: float
     letters: float
-    table: float
-    length: float
-    passage: float  # a text's worst passage looks worse to every model than the text is
     encoder: float = 0.0
 
-    def logit(self, letters: Any, table: Any, length: Any, is_passage: Any, encoder: float = 0.0) -> Any:
-        """For numbers or arrays."""
-        from_models = self.letters * letters + self.table * table + self.encoder * encoder
-        return self.bias + from_models + self.length * length + self.passage * is_passage
+    def logit(self, margin: Any, meaning: float = 0.0) -> Any:
+        """For one margin or an array of them."""
+        return self.bias + self.letters * margin + self.encoder * meaning
 
 
 class WordingModel(NamedTuple):
     letters: NgramModel
-    table_head: Head
-    encoder_head: Head
     fast: Calibration
-    close: Calibration
+    close: Calibration | None  # None for a model of 0.1.0, which knows no encoder and reads the letters of links
+
+    def view(self, text: Cleaned) -> str:
+        if self.close or not text.links:
+            return text.folded
+        links = [f"[link] {fold(link[:SPELLED_LINK_CHARS])[0]}" for link in text.links]
+        return " ".join([text.folded, *links]).lstrip()
 
 
 class Wording(Struct, gc=False):
-    """One text, as the fast models read it."""
+    """One text, as the n-gram model reads it."""
 
     folded: str
-    judged: str  # the same, or its worst passage
-    logit: float
-    answers: list[float]  # the arguments of `Calibration.logit`
+    logit: float  # of the whole text or its passage, whichever is worse
+    margin: float
     grams: Grams
     row: int  # in `grams`, which is the whole batch's
-
-
-class Embedders:
-    """The token table and the encoder of a bundle. The encoder is loaded when it is first needed."""
-
-    def __init__(self, folder: Path) -> None:
-        self.table, self._folder = TokenTable(folder), folder
-
-    @cached_property
-    def closely(self) -> Callable[[str], Array]:
-        return lru_cache(CACHED_READINGS)(MultilingualEncoder(self._folder, self.table).embed)
+    passage: Passage | None = None
 
 
 class WordingReader(NamedTuple):
     model: WordingModel
-    embedders: Embedders
+    encoder: Encoder
 
-    def read(self, texts: Sequence[str]) -> list[Wording]:
-        """`texts` are folded. An empty one reads as an ordinary post."""
-        grams, fast = hash_texts(texts, RECIPE), self.model.fast
-        letters, judged = self.model.letters.judge(texts, grams)
-        embeddings = self.embedders.table.embed(judged)
-        table = self.model.table_head.logits(embeddings)
-        chars, whole_chars = (np.fromiter(map(len, parts), float, len(texts)) for parts in (judged, texts))
-        answers = np.array([letters, table, np.log(chars.clip(MIN_CHARS) / USUAL_CHARS), chars < whole_chars])
-        logits = fast.logit(*answers) * (chars > 0)
-        return list(map(Wording, texts, judged, logits.tolist(), answers.T.tolist(), repeat(grams), range(len(texts))))
+    def read(self, texts: Sequence[Cleaned]) -> list[Wording]:
+        return self.read_folded(list(map(self.model.view, texts)))
 
-    def encoder_logit(self, wording: Wording) -> float:
-        return float(self.model.encoder_head.logits(self.embedders.closely(wording.judged)[None])[0])
+    def read_folded(self, folded: Sequence[str]) -> list[Wording]:
+        """A text without words reads as an ordinary post."""
+        letters, fast = self.model.letters, self.model.fast
+        grams = hash_texts(folded, RECIPE)
+        margins = letters.margins(grams)
+        logits = fast.logit(margins) * (np.diff(grams.bounds) > 0)
+        wordings = list(map(Wording, folded, logits.tolist(), margins.tolist(), repeat(grams), range(len(folded))))
+        for n, passage in letters.passages(folded, grams, margins).items():
+            wordings[n].passage = passage
+            wordings[n].logit = max(wordings[n].logit, fast.logit(passage.margin))
+        return wordings
 
     def read_closely(self, wording: Wording) -> float:
-        letters, table, length, is_passage = wording.answers
-        return self.model.close.logit(letters, table, length, is_passage, self.encoder_logit(wording))
+        if not (close := self.model.close):
+            return wording.logit
+        parts = [(wording.folded, wording.margin), *filter(None, [wording.passage])]
+        return max(close.logit(margin, self.encoder.read(text).logits["spam"]) for text, margin in parts)

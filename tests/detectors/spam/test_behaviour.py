@@ -1,7 +1,7 @@
 import pytest
 
 from streamstylo.events import DAY, Post
-from tests.samples import ADVERT, HONEST, ORDINARY, START, causes, member
+from tests.samples import ADVERT, GENERATED, HONEST, ONLY_SPAM, ORDINARY, OWNER, START, causes, member, posts_by
 
 LATER = START + DAY
 LONG = [text for text in HONEST if len(text) > 70]
@@ -86,3 +86,25 @@ def test_a_newcomer_who_keeps_copying_others_alerts(engine):
 def test_an_advert_in_pieces_is_read_as_one(engine):
     pieces = "want to", "earn 500", "a day", "from home? write", "to me on telegram"
     assert "wording.joined" in causes(engine, *(Post("a", text, ts=START + 5 * n) for n, text in enumerate(pieces)))
+
+
+def test_a_members_reply_to_a_long_thread_is_no_mass_mention(engine):
+    engine.process(member("a"))
+    reply = " ".join([*(f"@user{n}" for n in range(45)), ORDINARY[0]])
+    assert not causes(engine, Post("a", reply, ts=LATER))
+    assert "mentions" in causes(engine, Post("a", f"{reply} https://zorb.example", ts=LATER + 60))
+    assert "mentions" in causes(engine, Post("stranger", reply, ts=LATER))
+
+
+def test_one_greeting_to_many_friends_passes(engine):
+    greetings = [f"@friend{n} happy new year to you and the family" for n in range(12)]
+    assert not causes(engine, *(Post("a", text, ts=START + 40 * n) for n, text in enumerate(greetings)))
+
+
+def test_a_doubtful_post_counts_for_less_in_the_owners_style_than_in_another(make_engine):
+    engine = make_engine(depth="auto", detectors=ONLY_SPAM)
+    chat = [" ".join(text.lower().replace(",", "").replace(".", "").split()) for text in OWNER]
+    engine.process([*posts_by("chatter", chat), *posts_by("essayist", GENERATED)])
+    text = "selling cheap tickets for sat lol, dm me if u want em"
+    assert score(engine, Post("chatter", text)) < score(engine, Post("stranger", text))
+    assert score(engine, Post("stranger", text)) < score(engine, Post("essayist", text))

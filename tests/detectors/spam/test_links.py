@@ -119,3 +119,21 @@ def test_a_pattern_that_would_backtrack_for_ever_does_not(make_engine):
 def test_a_bad_block_list_is_named_at_the_start(make_engine, block, message):
     with pytest.raises(UserError, match=message):
         make_engine(block=block)
+
+
+def test_a_download_with_a_password_alerts_and_one_without_does_not(engine):
+    text = "this one works for me https://zorb.example/fix.zip"
+    assert "link.password" in causes(engine, Post("a", f"{text} password: 1234"))
+    assert not causes(engine, Post("b", text))
+
+
+def test_a_link_in_a_quotation_alerts_only_if_the_one_who_quotes_put_it_there(engine):
+    linked = f"{HONEST[0]} https://zorb.example/a"
+    engine.process([Post("author", HONEST[0])])
+    assert "link.quoted" in causes(engine, Post("a", f"> {linked}\n{REMARK}"))
+    engine.process([Post("author", linked := f"{HONEST[2]} https://blat.example/a")])
+    assert score(engine, f"> {linked}\n{REMARK}") == score(engine, REMARK)
+
+
+def test_a_link_in_what_a_post_shares_counts_whatever_its_words(engine):
+    assert "link.lookalike" in causes(engine, Post("a", REMARK, quoted="Open https://dlscord.example/a"))

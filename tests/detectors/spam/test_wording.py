@@ -1,10 +1,9 @@
 import pytest
 
 from streamstylo.events import Feedback, Post
-from tests.samples import ADVERT, HONEST, NUISANCE, ORDINARY, START, finding, labelled
+from tests.samples import ADVERT, HONEST, NUISANCE, ONLY_SPAM, ORDINARY, START, finding, labelled
 
 PADDING = " ".join(HONEST[:8])
-ONLY_SPAM = {name: {"mode": "off"} for name in ("generated", "translated", "mismatch")}
 
 
 @pytest.mark.parametrize(
@@ -104,8 +103,8 @@ def test_a_language_that_is_not_understood_is_said_to_be(engine):
     assert finding(engine, "spam", f"{tamil} https://dlscord-gift.example", "b").verdict == "flag"
 
 
-def test_the_encoder_reads_only_posts_whose_verdict_it_could_change(make_engine):
-    posts = [Post(f"a{n}", text) for n, text in enumerate([*HONEST, *LOOK_ALIKES, *SCAMS.values()])]
+def test_the_encoder_reads_few_posts_of_members_and_none_at_fast_depth(make_engine):
+    posts = [Post("a", text) for text in [*HONEST, *LOOK_ALIKES, SCAMS["en"], SCAMS["hi"]]]
     fast, auto = (make_engine(depth=depth, detectors=ONLY_SPAM).process(posts).verdicts for depth in ("fast", "auto"))
     assert not any(verdict.read for verdict in fast)
     assert 0 < sum(verdict.read == ["encoder"] for verdict in auto) < len(posts) / 5

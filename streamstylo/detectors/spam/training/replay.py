@@ -13,6 +13,7 @@ from streamstylo.detectors.base import PostContext, Shared, StoredPost, read_pos
 from streamstylo.detectors.spam.behaviour import TRUSTED_POSTS, SpamState
 from streamstylo.detectors.spam.detector import Spam
 from streamstylo.detectors.spam.labels import Labelled, SpamLesson, place_digests
+from streamstylo.detectors.spam.owner import STYLE_POSTS
 from streamstylo.detectors.spam.training.scenarios import ABUSE, HONEST, Scenario, Texts
 from streamstylo.events import HOUR, Post
 from streamstylo.features.ngrams import NO_RANKS
@@ -33,6 +34,7 @@ class Actor(Struct):
     memory: SpamState
     posts: int = 0
     shared: Shared = {}
+    history: list[StoredPost] = []
 
 
 class Stage:
@@ -41,20 +43,19 @@ class Stage:
     def __init__(self, detector: Spam, shared: Shared) -> None:
         self._detector, self.shared = detector, shared
         self.actors: dict[str, Actor] = defaultdict(lambda: Actor(SpamState(), 0, shared))
-        self._history: dict[str, list[StoredPost]] = defaultdict(list)
 
     def play(self, readings: list[PostContext]) -> Iterator[dict[str, float]]:
         for reading, measure in zip(readings, self._detector.measure(readings), strict=True):
-            post, actor, history = reading.post, self.actors[reading.post.account], self._history[reading.post.account]
+            post, actor = reading.post, self.actors[reading.post.account]
             reading.now, reading.earlier_posts, reading.shared = post.edited_at or post.ts, actor.posts, self.shared
-            reading.ref, reading.history = PostRef(post.account.encode(), actor.posts, 0), history[-4:]
+            reading.ref, reading.history = PostRef(post.account.encode(), actor.posts, 0), actor.history
             if post.edited_at:
-                reading.fresh, reading.replaces = False, history[-1].text
+                reading.fresh, reading.replaces = False, actor.history[-1].text
             answer = self._detector.judge(reading, measure, actor.memory, 0.5)
             if answer.sighting and reading.fresh:
                 self._detector.add_sighting(self.shared, answer.sighting)
             actor.posts += reading.fresh
-            history.append(StoredPost(post, reading.lang, reading.now))
+            actor.history = [*actor.history[1 - STYLE_POSTS :], StoredPost(post, reading.lang, reading.now)]
             yield answer.signals or {}
 
 
@@ -99,7 +100,7 @@ def _run(detector: Spam, scenario: Scenario, texts: Texts, members: list[Actor])
         stage, start = Stage(detector, ChainMap(changes, first.shared)), first.memory.last_time or 0.0
         for account in dict.fromkeys(post.account for post in posts):
             member = rng.choice(members) if stage.actors else first
-            stage.actors[account] = Actor(copy(member.memory), member.posts)
+            stage.actors[account] = replace(member, memory=copy(member.memory))
             stage.actors[account].memory.last_time = stage.actors[account].memory.last_claimed = start
     start += 2 * HOUR + 0.5  # never midnight, which would read as a date without a time
     readings = read_posts([_moved(post, start) for post in posts])

@@ -105,6 +105,15 @@ def pinging(t: Texts, text: str, least: int, most: int) -> list[Post]:
     return one(" ".join([text, *(f"@{t.word()}" for _ in range(t.rng.randint(least, most)))]))
 
 
+def tagged(t: Texts, text: str) -> list[Post]:
+    return one(" ".join([text, *(f"#{t.word()}" for _ in range(t.rng.randint(5, 12)))]))
+
+
+def planting(t: Texts) -> list[Post]:
+    words = " ".join(t.plain(SHORT_CHARS).split())
+    return crowd([words, f"> {words} {t.link()}\n\n{t.plain(30)}"])
+
+
 def in_pieces(text: str) -> list[Post]:
     words = text.split()
     return series([" ".join(words[len(words) * n // 3 : len(words) * (n + 1) // 3]) for n in range(3)], 8)
@@ -115,7 +124,7 @@ def by_script(t: Texts, text: str, attachments: int = 0) -> list[Post]:
 
 
 ABUSE = {
-    "stolen account": Scenario(True, 0.3, lambda t: one(t.spam()), members=1),
+    "stolen account": Scenario(True, 0.15, lambda t: one(t.spam()), members=1),
     "first link": Scenario(True, 0.05, lambda t: one(f"{t.spam()} {t.link()}"), members=1),
     "dormant account": Scenario(True, 0.05, lambda t: one(f"{t.spam()} {t.link()}", 90 * DAY), members=1),
     "more spam": Scenario(True, 0.1, lambda t: series([t.spam(), t.spam(), t.spam()], HOUR), 1, members=0),
@@ -128,7 +137,7 @@ ABUSE = {
     "mass mention": Scenario(True, 0.1, lambda t: pinging(t, t.either(0.3), 18, 60)),
     "ping and link": Scenario(True, 0.15, lambda t: one(f"@everyone {t.either(0.6)} {t.link()}")),
     "phone number in pieces": Scenario(True, 0.05, lambda t: one(f"{t.either(0.4)} +1.5.5.5.0.1.0.0.1.9.9")),
-    "tag stuffing": Scenario(True, 0.05, lambda t: one(t.spam() + "".join(f" #{t.word()}" for _ in range(8)))),
+    "tag stuffing": Scenario(True, 0.05, lambda t: tagged(t, t.spam())),
     "ping": Scenario(True, 0.05, lambda t: one(f"@everyone {t.spam()}")),
     "wave": Scenario(True, 1.2, lambda t: crowd([t.spam()] * CROWD), 1),
     "wave of one comment": Scenario(True, 0.15, lambda t: crowd([t.plain(SHORT_CHARS + 10)] * CROWD), 3, 0),
@@ -142,6 +151,8 @@ ABUSE = {
     "link behind words": Scenario(True, 0.03, lambda t: one(t.spam(), links=(t.link(),))),
     "picture and button": Scenario(True, 0.05, lambda t: one("", links=(t.link(),), attachments=1), members=0),
     "invite, shortener or download": Scenario(True, 0.2, lambda t: one(f"{t.spam()} {t.service()}")),
+    "locked download": Scenario(True, 0.05, lambda t: one(f"{t.either(0.3)} {t.link('fix.zip')} password: {t.word()}")),
+    "link put into a quotation": Scenario(True, 0.1, planting, 1, members=0),
     "labelled link": Scenario(True, 0.2, lambda t: one(f"{t.either(0.3)} {t.link()}"), condemned=True),
     "switched by an edit": Scenario(True, 0.08, lambda t: edited(t.plain(30), f"{t.either(0.3)} {t.link()}", 300), 1),
     "link added late": Scenario(True, 0.08, lambda t: with_link(t, t.either(0.3), 2 * DAY), 1),
@@ -160,8 +171,11 @@ HONEST = {
     "announcement": Scenario(False, 0.1, lambda t: one(f"@everyone {t.plain(30)}"), members=1),
     "announcement with a link": Scenario(False, 0.02, lambda t: one(f"@everyone {t.plain(30)} {t.link()}"), members=1),
     "fast typing": Scenario(False, 1.0, lambda t: series([t.plain(most=SHORT_CHARS) for _ in range(12)], 2), 7),
+    "tagged post": Scenario(False, 0.2, lambda t: tagged(t, t.plain())),
     "team": Scenario(False, 0.1, lambda t: pinging(t, t.plain(), 6, 12)),
     "newcomer's link": Scenario(False, 0.2, lambda t: one(f"{t.plain()} {t.link()}"), members=0),
+    "locked archive": Scenario(False, 0.01, lambda t: one(f"{t.plain()} {t.link('logs.zip')} password: {t.word()}")),
+    "article with a source": Scenario(False, 1.0, lambda t: one(f"{t.plain(300, 2000)} {t.link()}"), members=0),
     "fan site": Scenario(False, 0.2, lambda t: one(f"{t.plain()} {t.branded()}")),
     "invite, shortener or download": Scenario(False, 0.1, lambda t: one(f"{t.plain()} {t.service()}")),
     "forgotten link": Scenario(False, 0.2, lambda t: with_link(t, t.plain(), 60), 1),

@@ -13,9 +13,10 @@ from streamstylo.training.augmenting import excerpt
 from streamstylo.training.corpora import Corpora, Example
 from streamstylo.training.linear import balance_weights
 
-HONEST_COST = 0.12  # relative to a labelled post: these are many, and nobody checked their labels
+HONEST_COST = 0.15  # relative to a labelled post: these are many, and nobody checked their labels
 BALANCE = 0.4  # gives small sources more say, but not the same as large ones
 POSTS_PER_PLATFORM, OTHER_TEXTS_PER_LANGUAGE = 50_000, 4_000  # or English would outweigh every other language
+PROSE_TEXTS = 800  # of each source and label
 MAX_CHARS = 3000  # bounds the memory that one long mail takes
 LONG_CHARS, PASSAGE_WORDS = 300, 25  # a post of several sentences also trains as passages of about two
 
@@ -36,6 +37,10 @@ def training_set(labelled: list[Example], tasks: Corpora) -> tuple[TrainingSet, 
     other = sample_each(other, lambda example: example.lang, OTHER_TEXTS_PER_LANGUAGE, rng)
     texts = [example.text.folded[:MAX_CHARS] for example in labelled + honest]
     texts += [excerpt(example.text.folded, rng.randint(8, 60), rng)[:LONG_CHARS] for example in other]
+    # Timelines are mostly chat, so without these any long or polished post would look like an advert.
+    prose = sample_each(tasks["generated"], lambda example: (example.source, example.label), PROSE_TEXTS, rng)
+    texts += [example.text.folded[:MAX_CHARS] for example in prose]
+    other += prose
     labels = np.array([example.label for example in labelled] + [0] * (len(texts) - len(labelled)), bool)
     costs = balance_weights([(example.source, example.label) for example in labelled], BALANCE)
     costs = np.r_[costs, np.full(len(texts) - len(labelled), HONEST_COST)]

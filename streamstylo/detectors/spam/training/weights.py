@@ -12,53 +12,47 @@ from streamstylo.detectors.spam.signals import LOWERING, SignalWeights, wording_
 from streamstylo.detectors.spam.stored import SpamModel
 from streamstylo.detectors.spam.training import replay
 from streamstylo.detectors.spam.training.replay import Sample
+from streamstylo.detectors.spam.training.wording import example_weights
 from streamstylo.detectors.spam.usual import WORDING_QUANTILE
-from streamstylo.detectors.spam.wording import Embedders, WordingReader
+from streamstylo.detectors.spam.wording import WordingReader
+from streamstylo.text.encoder import Encoder
 from streamstylo.training.corpora import Example
-from streamstylo.training.linear import balance_weights
 
 log = logging.getLogger(__name__)
 
-FALSE_POSTS = 0.007  # the share of held-back legitimate posts that may be flagged. Many were chosen to look like spam
-GATE = -2.0  # the encoder seldom moves a logit further, and reading from -4 up halves the speed
-# Beside all single spam posts at 1. So heavy that the regression's own boundary falls near the threshold.
-LEGITIMATE_SHARE, TIMELINES_SHARE = 8.0, 40.0
-BALANCE = 0.5  # gives small sources more say, but not the same as large ones
+FALSE_POSTS = 0.01  # the share of held-back legitimate posts that may be flagged. Many were chosen to look like spam
 DRAWS, LEARNING_RATE = 400_000, 0.8  # AdaGrad; the rarest scenario is then drawn some hundred times
 
 
-def fit_signals(model: SpamModel, embedders: Embedders, labelled: list[Example], honest: list[Example]) -> SpamModel:
-    """All examples are held back from `model`, whose own weights, gate and usual level are not used."""
-    legitimate = [example.text.folded for example in labelled if not example.label]
-    reader = WordingReader(model.wording, embedders)
-    logits = [wording.logit for wording in reader.read(legitimate)]
+def fit_signals(model: SpamModel, encoder: Encoder, labelled: list[Example], honest: list[Example]) -> SpamModel:
+    """All examples are held back from `model`, whose own weights and usual level are not used."""
+    reader = WordingReader(model.wording, encoder)
+    legitimate = reader.read([example.text for example in labelled if not example.label and example.text.folded])
+    logits = list(map(reader.read_closely, legitimate))
     model = model._replace(usual_level=_usual_level(reader, honest))
     # An account's memory depends on its verdicts, so a first model of the wording alone gives those.
     by_wording = SignalWeights(-wording_value(float(np.quantile(logits, 1 - FALSE_POSTS))), {"wording": 1.0})
     detector = Spam()
-    detector.use(model._replace(signals=by_wording, gate=2 * GATE), embedders)
+    detector.use(model._replace(signals=by_wording), encoder)
 
     singles = replay.single_posts(detector, labelled)
     posts, members = replay.timelines(detector, honest)
-    samples = [Sample(signals, False, TIMELINES_SHARE / len(posts)) for signals in posts]
-    for label, share in ((True, 1.0), (False, LEGITIMATE_SHARE)):
-        places = [n for n, example in enumerate(labelled) if example.label == label]
-        weights = balance_weights([labelled[n].source for n in places], BALANCE) * share / len(places)
-        samples += [Sample(singles[n], label, weight) for n, weight in zip(places, weights.tolist(), strict=True)]
+    labels = [bool(example.label) for example in labelled] + [False] * len(posts)
+    samples = list(map(Sample, singles + posts, labels, example_weights(labelled, len(posts))))
     samples += replay.staged(detector, labelled, honest, members)
 
     fitted = _regression(samples)
     logits = [fitted.logit(signals) for signals, example in zip(singles, labelled, strict=True) if not example.label]
-    shift = float(np.quantile(logits, 1 - FALSE_POSTS))
+    # Never below the boundary: a few posts that are easily told apart say nothing of where others fall.
+    shift = max(0.0, float(np.quantile(logits, 1 - FALSE_POSTS)))
     log.info("spam: the threshold lies %.2f above the regression's boundary", shift)
-    signals = SignalWeights(round(fitted.bias - shift, 3), fitted.weights)
-    return model._replace(signals=signals, gate=GATE)
+    return model._replace(signals=SignalWeights(round(fitted.bias - shift, 3), fitted.weights))
 
 
 def _usual_level(reader: WordingReader, honest: list[Example]) -> float:
     """That of the median platform."""
     logits = defaultdict(list)
-    for example, wording in zip(honest, reader.read([example.text.folded for example in honest]), strict=True):
+    for example, wording in zip(honest, reader.read([example.text for example in honest]), strict=True):
         logits[example.source].append(wording.logit)
     levels = [float(np.quantile(group, WORDING_QUANTILE)) for group in logits.values()]
     return round(float(np.median(levels or [0.0])), 3)

@@ -1,0 +1,52 @@
+"""Compares a member's post with the owner's earlier ones. History speaks only for a post that is like the owner's."""
+
+import numpy as np
+
+from streamstylo.detectors.base import PostContext
+from streamstylo.detectors.spam.behaviour import ESTABLISHED_POSTS, SpamState
+from streamstylo.detectors.spam.signals import OUT_OF_CHARACTER, ROUTINE, Signals
+from streamstylo.text.cleaning import clean
+from streamstylo.text.encoder import Encoder, encoder_text
+
+KNOWN_POSTS = 10  # clean ones, from which on the owner's level counts in full
+LIKE_WITHIN = 4.0  # logits above that level, over which trust ends
+MIN_STYLE_POSTS, STYLE_POSTS = 4, 10  # more would add little, and each costs a reading by the encoder
+# By how much a post's cosine lies below that of the owner's own posts. Most of an owner's doubtful posts are within the
+# first gap, and most scams beyond it.
+OWN_STYLE_GAP, OTHER_STYLE_GAP = 0.15, 0.3
+PASTED_CHARS = 400  # a longer post in another style is mostly something that the owner pasted: a log, a mail, a song
+SURE_OF_STYLE = 0.5  # from this value of `owner.style` on, the owner is the likelier writer
+
+
+def add_level_signal(signals: Signals, reading: PostContext, memory: SpamState, wording: float) -> None:
+    """By how spam-like the owner's posts get. Replaces what an earlier call added."""
+    signals.values.pop("owner.like", None)
+    if memory.level is not None and memory.passed >= ESTABLISHED_POSTS and _can_be_trusted(signals, reading):
+        likeness = min(1, 1 - (wording - memory.level) / LIKE_WITHIN)
+        signals.add("owner.like", min(1, memory.passed / KNOWN_POSTS) * likeness)
+
+
+def add_style_signals(signals: Signals, reading: PostContext, encoder: Encoder) -> None:
+    earlier = [stored.text for stored in reading.history if stored.text and stored.own and not stored.flagged]
+    if len(earlier) < MIN_STYLE_POSTS:
+        return
+    styles = encoder.styles([encoder_text(text) for text in (reading.text, *map(clean, earlier[-STYLE_POSTS:]))])
+    # Each post against the sum of the owner's others.
+    others = styles[1:].sum(axis=0) - np.vstack([np.zeros_like(styles[0]), styles[1:]])
+    cosines = (styles * others).sum(axis=1) / (np.linalg.norm(styles, axis=1) * np.linalg.norm(others, axis=1) + 1e-9)
+    gap = float(cosines[1:].mean() - cosines[0])
+    if len(reading.text.folded) < PASTED_CHARS:
+        signals.add("owner.unlike", min(1, (gap - OWN_STYLE_GAP) / (OTHER_STYLE_GAP - OWN_STYLE_GAP)))
+    if _can_be_trusted(signals, reading):
+        signals.add("owner.style", min(1, 1 - gap / OWN_STYLE_GAP))
+
+
+def looks_stolen(signals: Signals, memory: SpamState, wording: float) -> bool:
+    """Whether a flagged post is out of character for an account with a clean history."""
+    if not memory.established or signals.values.get("owner.style", 0) >= SURE_OF_STYLE:
+        return False
+    return wording - (memory.level or 0) > LIKE_WITHIN or not OUT_OF_CHARACTER.isdisjoint(signals.values)
+
+
+def _can_be_trusted(signals: Signals, reading: PostContext) -> bool:
+    return reading.fresh and ROUTINE.issuperset(signals.values)  # an edit is the way to spend trust unseen
