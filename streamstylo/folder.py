@@ -44,7 +44,7 @@ class StateFolder:
     def __init__(self, path: Path | str, settings: Settings) -> None:
         self._path, self._settings = Path(path), settings
         self._places = 0
-        self._snapshot_due = 0.0
+        self._snapshot_due = self._expiry_due = 0.0
         self._has_changed = False  # since the folder was last tidied
 
     def __enter__(self) -> Self:
@@ -90,11 +90,14 @@ class StateFolder:
         self.store.commit(rows, {})
         self.store.checkpoint()
         self._record(outcome.notices)
+        if time.monotonic() >= self._expiry_due:  # not at the opening, as a look-up must change nothing
+            recording.expire(self.cases, time.time(), self._settings.label_days)
+            self._expiry_due = time.monotonic() + recording.EXPIRY_SECONDS
 
     def tidy(self, cache_bytes: int = CACHE_BYTES) -> None:
         """Remove what has expired, save the latest statistics, and take removed text out of the files."""
         if self._has_changed:
-            while self.engine.expire(self.store, at_once=True):
+            while self.engine.expire(at_once=True):
                 self.checkpoint(Outcome(expired=1))
             self.store.commit({SNAPSHOT: self.engine.shared.snapshot()}, {})
             self._has_changed = False
@@ -121,7 +124,6 @@ class StateFolder:
     def _restore(self) -> None:
         store = self.store
         self._record(msgspec.json.decode(store.get(NOTICES) or b"[]", type=list[Notice]))
-        recording.expire(self.cases, time.time(), self._settings.label_days)
         for stored, key in sorted((store.get(key) or b"", key) for key in store.keys(LABEL)):
             label = decode_label(key.removeprefix(LABEL), stored[PLACE_BYTES:])
             self._places = int.from_bytes(stored[:PLACE_BYTES])

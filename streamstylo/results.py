@@ -137,6 +137,7 @@ class Raised(Struct, tag=True):
 
     alert: Alert
     earlier: list[Excerpt]
+    edited: bool = False  # so an earlier decision on the post was about other words
 
     @property
     def account(self) -> str:

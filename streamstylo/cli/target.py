@@ -1,4 +1,4 @@
-"""Where moderators' decisions go: to the workers, through Kafka, or into a state folder or the server that holds it."""
+"""The monitor that a command speaks to: the workers on Kafka, a state folder, or the server that holds one."""
 
 from __future__ import annotations
 
@@ -59,6 +59,14 @@ class Target(NamedTuple):
             )
 
 
+def _require_state(path: Path) -> None:
+    """Opening any other folder would start an empty state in it."""
+    from streamstylo.folder import DATABASE
+
+    if not (path / DATABASE).is_dir():
+        raise UserError(f"{path} is not a state folder. `scan --state` and `serve --state` make one.")
+
+
 def _open_folder(stack: ExitStack, path: Path, settings: Settings) -> Backend:
     from streamstylo.folder import FolderInUse, StateFolder
     from streamstylo.local import FolderBackend
@@ -90,6 +98,8 @@ def target_options(*, changes: bool = True, creates: bool = False) -> Callable[[
     def decorate(command: Callable[..., None]) -> Any:
         @wraps(command)
         def with_target(config: Path | None, state: Path | None, wait: float = 0, **arguments: Any) -> None:
+            if state and not creates:
+                _require_state(state)
             command(target=Target(load_settings(config), state, wait), **arguments)
 
         folder = click.Path(exists=not creates, file_okay=False, path_type=Path)

@@ -89,6 +89,7 @@ class Account(Struct, array_like=True):
     checkpoints: dict[str, int] = {}  # the posts that its MEMORY row held when it was last made durable
     labelled: tuple[str, ...] = ()  # those with an UNDO row
     renaming: Literal["", "asked", "done"] = ""  # for the history under a former name
+    former: str | None = None  # that name, under which its earlier cases stay
 
     def row(self, table: bytes, part: int | str) -> bytes:
         return table + self.key + (part.to_bytes(5, signed=True) if isinstance(part, int) else part.encode())

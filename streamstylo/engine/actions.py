@@ -50,8 +50,11 @@ def take_feedback(work: Workspace, event: Feedback, arrival: Arrival | None) -> 
         raise BadRecord("no known post has this id; name the account, so that erasing it also erases this label")
     if event.judged and event.judged.hashes and (learner := work.models.running.get(event.detector)):
         _require_readable(learner, Label(event.detector, "", event.post_id, True, **asdict(event.judged)))
-    if name is not None and arrival and _is_overtaken(work, arrival.sent, name, event.post_id, event.detector):
-        return "duplicate"
+    if name is not None and arrival:
+        subject = _decided_key(name, event.post_id, event.detector)
+        if arrival.sent < max(_last_sent(work, subject), _last_sent(work, _decided_key(name))):
+            return "duplicate"  # a later label on this post, or a later erasure, got here first
+        _note_sent(work, subject, arrival.sent)
     account = None if name is None else work.accounts.find(account_key(name))
     number = _number_of(work, account, event) if account else None
     earlier = None if name is None else work.find_label((name, event.post_id, event.detector))
@@ -70,10 +73,10 @@ def take_feedback(work: Workspace, event: Feedback, arrival: Arrival | None) -> 
     work.outcome.feedback.append((event.detector, CELLS.get((label.flagged, event.label), "withdrawn")))
     taken = min(sent, event.taken or inf)
     label = replace(label, account=name, label=event.label, moderator=event.moderator, note=event.note, taken=taken)
-    if event.label is None:
-        label = Label(event.detector, name, event.post_id, None)
-    if work.models.settings.learn or earlier:
-        work.add_label(label if work.models.settings.learn else Label(event.detector, name, event.post_id, None))
+    if work.models.settings.learn and event.label is not None:
+        work.add_label(label)
+    elif earlier:
+        work.withdraw(earlier)
     if account and number is not None:
         if (cooldown := account.cooldowns.get(event.detector)) and cooldown.number == number:
             cooldown.dismissed = event.label is False
@@ -101,21 +104,20 @@ def erase_account(work: Workspace, event: Erase, arrival: Arrival | None) -> str
     """What was sent after the erasure stays, even if it got here first."""
     sent = inf if arrival is None or arrival.in_order else arrival.sent + SAME_MILLISECOND
     if arrival:
-        _is_overtaken(work, arrival.sent, event.account)
+        _note_sent(work, _decided_key(event.account), arrival.sent)
     labels = [label for label in work.labels_of(event.account) if (label.taken or 0) <= sent]
     for label in labels:
-        work.add_label(Label(label.detector, label.account, label.post_id, None))
+        work.withdraw(label)
     account = work.accounts.find(account_key(event.account))
     if account and account.first_sent > sent:
         return "erased" if labels else "unmatched"
     history = History(work.accounts.rows, account, account.recent_numbers()) if account else ()
     later = [stored for stored in history if (stored.sent or 0) > sent]
     # An account that has expired may have left its ids, a profile, and traces in the shared state.
-    held = work.accounts.erase(account_key(event.account))
-    work.outcome.erased.append(event.account)
+    held = work.erase(event.account)
     work.outcome.notices.append(Erased(event.account))
-    for name, detector in work.models.detectors.items():
-        detector.forget(work.shared[name], event.account)
+    if account and account.former:
+        erase_account(work, Erase(account.former), arrival)
     _judge_again(work, later)
     return "erased" if held or labels else "unmatched"
 
@@ -164,18 +166,22 @@ def _require_readable(detector: Detector, label: Label) -> None:
         raise BadRecord(f"the label's hashes are not those of the {detector.name} detector") from None
 
 
-def _is_overtaken(work: Workspace, sent: float, account: str, *subject: str) -> bool:
-    """Whether a later decision on this subject, or a later erasure, has been applied. If not, note this one."""
-    rows = work.accounts.rows
-    key, erasure = (DECIDED + account_key(repr((account, *parts))) for parts in (subject, ()))
-    last = rows.get(key, float)
-    if sent < max(last or 0, rows.get(erasure, float) or 0):
-        return True
-    if last is not None:
-        rows.index_expiry(key, last, present=False)
-    rows.put(key, sent)
-    rows.index_expiry(key, sent)
-    return False
+def _decided_key(account: str, *subject: str) -> bytes:
+    """Of the labels on one post and detector or, without a subject, of the account's erasures."""
+    return DECIDED + account_key(repr((account, *subject)))
+
+
+def _last_sent(work: Workspace, key: bytes) -> float:
+    return work.accounts.rows.get(key, float) or 0
+
+
+def _note_sent(work: Workspace, key: bytes, sent: float) -> None:
+    rows, last = work.accounts.rows, _last_sent(work, key)
+    if sent > last:
+        if last:
+            rows.index_expiry(key, last, present=False)
+        rows.put(key, sent)
+        rows.index_expiry(key, sent)
 
 
 def _judged(

@@ -32,7 +32,10 @@ Vet = Callable[[Outcome, Delta], None]  # sees a step before its commit, and rai
 
 
 class Engine:
-    """With `shared_log`, labels reach the models only when the driver adds them to `labels`, from its log."""
+    """A method that is given a `store` works on that one, as a worker has one for each partition.
+
+    With `shared_log`, labels reach the models only when the driver adds them to `labels`, from its log.
+    """
 
     def __init__(self, settings: Settings, store: Store | None = None, shared_log: bool = False) -> None:
         self.models = Models(settings)
@@ -45,9 +48,10 @@ class Engine:
         events: Sequence[Event | Implication | Transfer],
         arrivals: Sequence[Arrival] | None = None,
         store: Store | None = None,
+        *,
         vet: Vet | None = None,
     ) -> Outcome:
-        """Apply the events, to `store` if one is given. An event that makes a step fail is rejected alone."""
+        """Apply the events. An event that makes a step fail is rejected alone."""
         outcome, start, state = Outcome(), 0, self._on(store)
         times: Sequence[Arrival | None] = arrivals or [None] * len(events)
         for are_posts, run in groupby(events, key=lambda event: type(event) is Post):
@@ -85,12 +89,12 @@ class Engine:
         self.models.reconfigure(settings)
         self.labels.add_learners(self.models.running)
 
-    def owners(self, post_ids: Iterable[str], store: Store) -> dict[str, list[str | None]]:
+    def owners(self, post_ids: Iterable[str], store: Store | None = None) -> dict[str, list[str | None]]:
         """At most two for each id, which is enough to show that it is ambiguous."""
         work = Workspace(self._on(store), self.models)
         return {post_id: names[:2] for post_id in post_ids if (names := owners(work, post_id))}
 
-    def expire(self, store: Store, now: float = 0.0, *, at_once: bool = False) -> int:
+    def expire(self, store: Store | None = None, *, now: float = 0.0, at_once: bool = False) -> int:
         """Let time pass without posts, and return how many rows were due. Call it again until none are."""
         work = Workspace(self._on(store), self.models)
         totals = work.accounts.totals
@@ -108,8 +112,7 @@ class Engine:
 
     def forget(self, account: str) -> None:
         """Follow an erasure on another worker."""
-        for name, detector in self.models.detectors.items():
-            detector.forget(self.shared.tables[name], account)
+        self.models.forget(self.shared.tables, account)
 
     def fingerprint(self) -> str:
         self.labels.sync_models(at_once=True)

@@ -28,6 +28,11 @@ def key_of(label: Label) -> Key:
     return label.account, label.post_id, label.detector
 
 
+def withdrawal(key: Key) -> Label:
+    account, post_id, detector = key
+    return Label(detector, account, post_id, None)
+
+
 def encode_label(label: Label) -> tuple[bytes, bytes | None]:
     """A key, which a later label replaces, and a value. A withdrawal has none, so storing it removes the text."""
     value = None if label.label is None else msgspec.json.encode({"version": FORMAT, "label": label})

@@ -49,7 +49,8 @@ def raise_alert(
     account.cooldowns[name].alert = identity if post.id is None else None
     before = [] if alert.evidence.earlier else [s for s in reading.history if post.id is None or s.post.id != post.id]
     notices.append(high_score(name, reading, flag.score, alert.case))
-    notices.append(Raised(alert, [excerpt_of(s.post, s.now) for s in before[-EARLIER_POSTS:]]))
+    earlier = [excerpt_of(s.post, s.now) for s in before[-EARLIER_POSTS:]]
+    notices.append(Raised(alert, earlier, edited=not reading.fresh))
     return None if alert.shadow else alert
 
 

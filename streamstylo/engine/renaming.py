@@ -9,7 +9,7 @@ from streamstylo.engine.accounts import History
 from streamstylo.engine.ids import Seen
 from streamstylo.engine.memories import Checkpoint, UndoPoint
 from streamstylo.engine.workspace import Workspace
-from streamstylo.results import Label, Transfer
+from streamstylo.results import Transfer
 from streamstylo.store.packing import pack, unpacker
 
 MAX_MOVED_IDS = 5000  # the latest; they take 200 kB, and a history must fit one Kafka message
@@ -27,10 +27,11 @@ class PackedAccount(Struct, array_like=True):
 def claim_history(work: Workspace, account: Account, former: str, *, has_partitions: bool) -> Account:
     """For an account's first post with a former name. Returns the account to go on with."""
     for label in work.labels_of(former):
-        work.add_label(Label(label.detector, former, label.post_id, None))
+        work.withdraw(label)
         if not work.find_label((account.name, label.post_id, label.detector)):
             work.add_label(replace(label, account=account.name))
-    account.renaming, request = "asked", Transfer(account.name, former, account.posts)
+    account.renaming, account.former = "asked", former
+    request = Transfer(account.name, former, account.posts)
     if history := take_history(work, request):
         return _install(work, account.name, history)
     if has_partitions:
@@ -54,10 +55,7 @@ def take_history(work: Workspace, request: Transfer) -> bytes | None:
         {name: rows.get(old.row(UNDO, name), list[UndoPoint]) for name in old.labelled},
     )
     history = pack(packed) if old.posts > request.posts or not request.posts else None
-    accounts.erase(key)
-    work.outcome.erased.append(request.former)
-    for name, detector in work.models.detectors.items():
-        detector.forget(work.shared[name], request.former)
+    work.erase(request.former)
     return history
 
 
@@ -73,7 +71,7 @@ def receive_history(work: Workspace, answer: Transfer) -> list[StoredPost]:
 
 def _install(work: Workspace, name: str, history: bytes) -> Account:
     accounts, packed = work.accounts, unpacker(PackedAccount)(history)
-    account = replace(packed.account, name=name, key=account_key(name), renaming="done")
+    account = replace(packed.account, name=name, key=account_key(name), renaming="done", former=packed.account.name)
     account.indexed_at, account.post_keys, account.key_rows = None, b"", (0, 0)
     accounts.erase(account.key)
     for key, seen in packed.ids:

@@ -1,9 +1,10 @@
 """What a step reads, and the one way in which that changes."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from streamstylo.detectors.annotators import SlowAnnotators
-from streamstylo.detectors.base import Detector, Resources
+from streamstylo.detectors.base import Detector, Resources, Shared
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.registry import load_detectors
 from streamstylo.engine.drift import ScoreDrift
@@ -39,6 +40,11 @@ class Models:
     def _follow(self, settings: Settings, policy: Policy) -> None:
         self.settings, self.policy = settings, policy
         self.running = {name: found for name, found in self.detectors.items() if settings.detector(name).mode != "off"}
+
+    def forget(self, tables: Mapping[str, Shared], account: str) -> None:
+        """Take an account out of every detector's shared state."""
+        for name, detector in self.detectors.items():
+            detector.forget(tables[name], account)
 
     def schemas(self) -> dict[str, Schema]:
         own = {DRIFT: Schema(ScoreDrift, self.version), DAILY_COUNTS: Schema(DailyCount), LANGUAGES: Schema(int)}

@@ -4,9 +4,9 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from streamstylo.detectors.base import StoredPost
-from streamstylo.engine.account import RECENT, Account
+from streamstylo.engine.account import RECENT, Account, account_key
 from streamstylo.engine.accounts import Accounts
-from streamstylo.engine.labels import Key, key_of
+from streamstylo.engine.labels import Key, key_of, withdrawal
 from streamstylo.engine.memories import Memories
 from streamstylo.engine.state import Delta, Models, State
 from streamstylo.events import Post
@@ -38,6 +38,15 @@ class Workspace:
         self._labels[key_of(label)] = label
         self.outcome.labels.append(label)
 
+    def withdraw(self, label: Label) -> None:
+        self.add_label(withdrawal(key_of(label)))
+
+    def erase(self, name: str) -> bool:
+        """Remove an account's rows and its traces in the shared state. Return whether it had any rows."""
+        self.outcome.erased.append(name)
+        self.models.forget(self.shared, name)
+        return self.accounts.erase(account_key(name))
+
     def labelled_accounts(self, post_id: str) -> set[str]:
         keys = [*self.label_log.keys_on(post_id), *(key for key in self._labels if key[1] == post_id)]
         return {key[0] for key in keys if self.find_label(key)}
@@ -45,7 +54,7 @@ class Workspace:
     def remove_text(self, account: Account, number: int, post_id: str, *, deleted: bool) -> str:
         """For a delete or an edit, and return the text. A deleted or alerted post can still teach, by its hashes."""
         accounts = self.accounts
-        self.outcome.notices.append(Removed(account.name, post_id, deleted))
+        self.outcome.notices += [Removed(name, post_id, deleted) for name in (account.name, account.former) if name]
         for detector in self.models.running.values():
             if detector.checkpoint_posts > 1:  # which could no longer be worked out again
                 self.memories.open(account, detector)

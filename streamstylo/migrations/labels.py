@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct
 
-from streamstylo.engine.labels import FORMAT
+from streamstylo.engine.labels import FORMAT, Key, withdrawal
 from streamstylo.results import Label
 from streamstylo.versioned import decode_versioned
 
@@ -19,8 +19,7 @@ class _Stored(Struct):
 def decode_label(key: bytes, data: bytes | None, written: float | None = None) -> Label:
     """`written` stands in for the time that format 1 lacks."""
     if data is None:
-        account, post_id, detector = msgspec.json.decode(key)
-        return Label(detector, account, post_id, None)
+        return withdrawal(msgspec.json.decode(key, type=Key))
     stored = decode_versioned("A stored label", data, _Stored, FORMAT)
     if stored.version > 1:
         return msgspec.json.decode(stored.label, type=Label)

@@ -92,6 +92,8 @@ class EventsRefused(Struct):
 class EarlierLabel(Struct):
     alert: str
     label: bool | None
+    moderator: str | None
+    note: str | None
 
 
 class DecisionTaken(Struct):
@@ -205,8 +207,12 @@ class Calls(Controller):
         statuses = [answer.status for answer in answers]
         if "rejected" in statuses:
             raise BadRecord(answers[statuses.index("rejected")].cause)
-        previous = [EarlierLabel(member.alert.id, member.label) for member in members]
+        previous = [EarlierLabel(m.alert.id, m.label, m.moderator, m.note) for m in members]
         now = cases.find_case(review.database, case)
+        # An erasure that came in between must not be followed by a label with the account's words.
+        held = set(now.accounts if now else ())
+        if erased := [member for member in members if member.alert.account not in held]:
+            review.backend.apply([feedback_on(member, Decision(None)) for member in erased])
         return DecisionTaken(now, previous, statuses.count("feedback"), statuses.count(QUEUED))
 
     @get(

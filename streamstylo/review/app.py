@@ -71,6 +71,8 @@ def _problem(request: Request[Any, Any, Any], error: Exception) -> Response[Prob
     if isinstance(error, HTTPException):
         faults = error.extra if isinstance(error.extra, list) else []
         cause = "; ".join(map(_fault, faults)) or error.detail
+        if cause in ("Not Found", "Method Not Allowed"):  # the router's
+            cause = f"There is no {request.method} call at this path. /openapi.json lists the calls."
         return Response(Problem(cause), status_code=error.status_code, headers=error.headers)
     if isinstance(error, BadRecord):
         return Response(Problem(str(error)), status_code=422)

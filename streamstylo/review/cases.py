@@ -127,7 +127,7 @@ def _members(db: sqlite3.Connection, column: str, value: str, offset: int = 0, l
     rows = db.execute(
         f"""SELECT raised, deleted, label, moderator, note
         FROM (SELECT * FROM alerts WHERE {column} = ? ORDER BY number LIMIT ? OFFSET ?)
-        JOIN bodies USING (number) LEFT JOIN decisions USING (account, detector, post_id) ORDER BY number""",
+        JOIN bodies USING (number) ORDER BY number""",
         (value, limit, offset),
     )
     return [

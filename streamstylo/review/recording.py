@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Mapping
+from math import inf
 
 import msgspec
 
@@ -11,13 +12,15 @@ from streamstylo.review.database import Database
 from streamstylo.review.ranking import harm_of, kind_of, looks_stolen
 
 MAX_SCORES = 500_000  # the latest; enough for tuning, in 60 MB
+EXPIRY_SECONDS = 600  # between two calls of `expire`
+ON_POST = "(account, detector, post_id) = (?, ?, ?)"
 decode_raised = msgspec.json.Decoder(Raised).decode
 
 
 def record(
     database: Database, notices: Iterable[tuple[float, Notice]], offsets: Mapping[str, int] | None = None
 ) -> None:
-    """Store notices, each with the time of its arrival, and how far they were read. A run may come twice."""
+    """Store notices, each with the time of its arrival, and how far they were read. They may come twice."""
     with database.transaction() as db:
         changed: set[str] = set()
         for received, notice in notices:
@@ -67,16 +70,18 @@ def _add_score(db: sqlite3.Connection, notice: HighScore, received: float) -> li
 def _add_alert(db: sqlite3.Connection, raised: Raised, received: float) -> list[str]:
     alert = raised.alert
     assert alert.case
-    known = db.execute("SELECT case_id FROM alerts WHERE id = ?", (alert.id,)).fetchone()
-    if known:
+    if db.execute("SELECT 1 FROM alerts WHERE id = ?", [alert.id]).fetchone():
         return []
     db.execute(
         "INSERT INTO cases (id, detector, shadow, opened) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
         (alert.case, alert.detector, alert.shadow, received),
     )
-    facts = alert.id, alert.case, alert.account, alert.detector, alert.label_id, alert.score, looks_stolen(alert)
+    key = alert.account, alert.detector, alert.label_id
+    earlier = db.execute(f"SELECT label, moderator, note FROM decisions WHERE {ON_POST}", key).fetchone()
+    decision = earlier if earlier and not raised.edited else (None, None, None)
     number = db.execute(
-        "INSERT INTO alerts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)", (*facts, received, _words(raised))
+        "INSERT INTO alerts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?)",
+        (alert.id, alert.case, *key, alert.score, looks_stolen(alert), received, *decision, _words(raised)),
     ).lastrowid
     db.execute("INSERT INTO bodies VALUES (?, ?)", (number, msgspec.json.encode(raised)))
     return [alert.case]
@@ -89,19 +94,16 @@ def _words(raised: Raised) -> str:
 
 
 def _decide(db: sqlite3.Connection, notice: Decided) -> list[str]:
-    key = notice.account, notice.detector, notice.post_id
-    alerts = db.execute("SELECT case_id, score FROM alerts WHERE (account, detector, post_id) = (?, ?, ?)", key)
-    scores = dict(alerts.fetchall())
-    score = max(scores.values(), default=notice.score)
-    if score is not None or notice.label is None:
-        db.execute(
-            """INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-            SET (label, sent, moderator, note, score) =
-                (excluded.label, excluded.sent, excluded.moderator, excluded.note, excluded.score)
-            WHERE excluded.sent >= sent""",
-            (*key, notice.label, notice.sent, notice.moderator, notice.note, score),
-        )
-    return list(scores)
+    key, decision = (notice.account, notice.detector, notice.post_id), (notice.label, notice.moderator, notice.note)
+    alerts = db.execute(f"SELECT case_id, score FROM alerts WHERE {ON_POST}", key).fetchall()
+    last = db.execute(f"SELECT sent, score FROM decisions WHERE {ON_POST}", key).fetchone()
+    last_sent, last_score = last or (-inf, None)
+    score = max((score for _, score in alerts), default=last_score if notice.score is None else notice.score)
+    if score is None or notice.sent < last_sent:  # the post is unknown, or a later decision is in force
+        return []
+    db.execute("REPLACE INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*key, *decision, notice.sent, score))
+    db.execute(f"UPDATE alerts SET (label, moderator, note) = (?, ?, ?) WHERE {ON_POST}", (*decision, *key))
+    return [case for case, _ in alerts]
 
 
 def _remove_text(db: sqlite3.Connection, notice: Removed) -> list[str]:
@@ -142,9 +144,9 @@ def _erase(db: sqlite3.Connection, account: str) -> list[str]:
 def _sum_up(db: sqlite3.Connection, cases: Iterable[str]) -> None:
     for case in cases:
         detector, alerts, accounts, stolen, score, decided, lowest, highest = db.execute(
-            """SELECT detector, count(*), count(DISTINCT account), max(stolen), max(alerts.score),
+            """SELECT detector, count(*), count(DISTINCT account), max(stolen), max(score),
                 count(label), min(label), max(label)
-            FROM alerts LEFT JOIN decisions USING (account, detector, post_id) WHERE case_id = ?""",
+            FROM alerts WHERE case_id = ?""",
             [case],
         ).fetchone()
         if not alerts:
@@ -152,8 +154,8 @@ def _sum_up(db: sqlite3.Connection, cases: Iterable[str]) -> None:
             continue
         [flagged] = db.execute("SELECT max(count(*), ?) FROM scores WHERE case_id = ?", (alerts, case)).fetchone()
         [shown] = db.execute(
-            """SELECT id FROM alerts LEFT JOIN decisions USING (account, detector, post_id) WHERE case_id = ?
-            ORDER BY label IS NOT NULL, deleted, stolen DESC, alerts.score DESC, number LIMIT 1""",
+            """SELECT id FROM alerts WHERE case_id = ?
+            ORDER BY label IS NOT NULL, deleted, stolen DESC, score DESC, number LIMIT 1""",
             [case],
         ).fetchone()
         kind, label = kind_of(detector, accounts, stolen), lowest if decided == alerts and lowest == highest else None

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from streamstylo.engine.engine import Engine
-from streamstylo.review.cases import CaseDetail, case_detail, queue
+from streamstylo.review.cases import Case, Member, members_of, queue
 from streamstylo.review.database import Database
 from streamstylo.review.suggestions import Suggestions, suggestions
 from streamstylo.review.tuning import Tuning, tuning
@@ -23,21 +23,26 @@ class ScanFacts(Struct):
     abstentions: Mapping[str, Mapping[str, int]]  # by detector and cause
 
 
+class WholeCase(Struct):
+    case: Case
+    members: list[Member]
+
+
 class Report(Struct):
     scan: ScanFacts
     model: str
-    cases: list[CaseDetail]
+    cases: list[WholeCase]
     left_out: int  # cases
     suggestions: Suggestions
     tuning: Tuning
 
 
 def build_report(database: Database, engine: Engine, scan: ScanFacts) -> Report:
-    ranked, details, alerts = queue(database, "all", "", 0, MAX_CASES), list[CaseDetail](), 0
+    ranked, kept, alerts = queue(database, "all", "", 0, MAX_CASES), list[WholeCase](), 0
     for case in ranked.cases:
-        if alerts < MAX_ALERTS and (detail := case_detail(database, case.id, 0, case.alerts)):
-            details.append(detail)
+        if alerts < MAX_ALERTS:
+            kept.append(WholeCase(case, members_of(database, case.id)))
             alerts += case.alerts
     settings, names = engine.models.settings, engine.detector_names
     offered = suggestions(database, settings, names, engine.account)
-    return Report(scan, engine.model, details, ranked.total - len(details), offered, tuning(database, settings, names))
+    return Report(scan, engine.model, kept, ranked.total - len(kept), offered, tuning(database, settings, names))

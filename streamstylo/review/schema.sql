@@ -29,6 +29,10 @@ CREATE TABLE alerts (
     stolen INTEGER NOT NULL,
     deleted INTEGER NOT NULL DEFAULT 0,
     received REAL NOT NULL,
+    -- A copy of the decision on its post, unless the post was edited into this alert since.
+    label INTEGER,
+    moderator TEXT,
+    note TEXT,
     words TEXT NOT NULL  -- what a search looks in
 );
 CREATE INDEX alerts_of_case ON alerts (case_id, account);
@@ -46,10 +50,10 @@ CREATE TABLE decisions (
     detector TEXT NOT NULL,
     post_id TEXT NOT NULL,
     label INTEGER,  -- NULL once withdrawn
-    sent REAL NOT NULL,
     moderator TEXT,
     note TEXT,
-    score REAL,
+    sent REAL NOT NULL,
+    score REAL NOT NULL,
     PRIMARY KEY (account, detector, post_id)
 ) WITHOUT ROWID;
 

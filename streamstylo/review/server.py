@@ -25,7 +25,7 @@ from streamstylo.review.webhooks import start_webhooks
 from streamstylo.settings.review import ReviewSettings
 
 Job = tuple[Callable[[], None], float]  # and the seconds between its runs
-WEBHOOK_SECONDS, EXPIRY_SECONDS = 0.2, 600
+WEBHOOK_SECONDS = 0.2  # between two looks for messages that are due
 LEAVE_SECONDS = 10  # for the calls in hand
 
 
@@ -60,7 +60,7 @@ class ReviewServer:
         self._jobs = [
             *jobs,
             *((webhook.send_due, WEBHOOK_SECONDS) for webhook in webhooks),
-            (lambda: recording.expire(database, time.time(), settings.label_days), EXPIRY_SECONDS),
+            (lambda: recording.expire(database, time.time(), settings.label_days), recording.EXPIRY_SECONDS),
         ]
         app = Guard(make_app(review, partial(generate_latest, registry)), settings.review, self.token)
         options = {"log_config": None, "access_log": False, "server_header": False, "proxy_headers": False}

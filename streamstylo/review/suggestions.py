@@ -47,12 +47,15 @@ def suggestions(
 def _near_misses(database: Database, detector: str, settings: Settings) -> list[tuple[str, str, str, float]]:
     """One for each account on which this detector has neither an alert nor a decision."""
     with database.transaction() as db:
+        # A + keeps SQLite from the index on that column, through which it would read every score.
         return db.execute(
             """SELECT detector, account, post_id, max(score) AS highest FROM scores AS s
             WHERE rowid > (SELECT max(rowid) FROM scores) - ? AND +detector = ? AND score < ? AND post_id IS NOT NULL
             GROUP BY +account
             HAVING NOT EXISTS (SELECT 1 FROM alerts WHERE (account, detector) = (s.account, s.detector))
-            AND NOT EXISTS (SELECT 1 FROM decisions WHERE (account, detector) = (s.account, s.detector) AND label >= 0)
+            AND NOT EXISTS (
+                SELECT 1 FROM decisions WHERE (account, detector) = (s.account, s.detector) AND label IS NOT NULL
+            )
             ORDER BY highest DESC LIMIT ?""",
             (LATEST_SCORES, detector, settings.detector(detector).threshold, CANDIDATES),
         ).fetchall()

@@ -40,7 +40,7 @@ class Tuning(Struct):
 def tuning(database: Database, settings: Settings, detectors: Iterable[str], also: float | None = None) -> Tuning:
     with database.transaction() as db:
         scores = "SELECT account, number, time, score FROM scores WHERE detector = ?"
-        labels = "SELECT label, score FROM decisions WHERE detector = ? AND score IS NOT NULL"
+        labels = "SELECT label, score FROM decisions WHERE detector = ?"
         found = {
             name: (db.execute(scores, [name]).fetchall(), db.execute(labels, [name]).fetchall()) for name in detectors
         }

@@ -105,7 +105,7 @@ class Worker:
                 await self._snapshot()
 
     async def _apply(self, partition: Partition, work: Work) -> None:
-        outcome = self._engine.process(work.events, work.arrivals, partition.store, self._vet)
+        outcome = self._engine.process(work.events, work.arrivals, partition.store, vet=self._vet)
         partition.last_batch = time.monotonic()
         causes = {rejection.index: rejection.cause for rejection in outcome.rejections}
         for rejection in outcome.rejections:
@@ -159,7 +159,7 @@ class Worker:
         latest = max((total.clock.settled or 0 for total in totals), default=0)
         for partition in partitions:
             if latest and time.monotonic() > partition.last_batch + QUIET_SECONDS:
-                self._engine.expire(partition.store, latest)
+                self._engine.expire(partition.store, now=latest)
 
     async def _snapshot(self) -> None:
         if self._last_batch > self._last_snapshot:  # an idle worker's would replace a better one

@@ -145,16 +145,16 @@ def test_idle_accounts_expire(make_engine):
 def test_an_expired_accounts_posts_are_still_repeats_but_their_edits_are_judged(make_engine, monkeypatch):
     engine, old = make_engine(idle_days=10), posts_by("idle", [ADVERT, *OWNER], ts=START)
     engine.process([*old, *[Post("busy", "hello", ts=START + 20 * DAY)] * 45])
-    engine.expire(engine.state.store, at_once=True)
+    engine.expire(at_once=True)
     assert account_of(engine, "idle") is None and b"idle" not in stored_bytes(engine)
     assert engine.process(old).events == {"duplicate": len(old)}
     [alert] = engine.process([Post("idle", ADVERT, "idle-1", START + 20 * DAY)]).alerts
     assert engine.process([Feedback(alert.post_id, "spam", True), *old[2:]]).events["duplicate"] == len(old) - 2
     assert account_of(engine, "idle").posts == 1
 
-    engine.expire(engine.state.store, START + 90 * DAY)
+    engine.expire(now=START + 90 * DAY)
     monkeypatch.setattr("time.time", lambda now=time.time(): now + 11 * DAY)  # noqa: B008
-    engine.expire(engine.state.store, at_once=True)
+    engine.expire(at_once=True)
     assert list(engine.state.store.rows) == [b"T"]
 
 

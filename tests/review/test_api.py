@@ -6,6 +6,7 @@ from urllib.parse import quote
 import httpx
 import pytest
 
+from streamstylo.events import Erase
 from streamstylo.review.guard import MAX_BODY_BYTES
 from tests.reviewing import OTHER_ADVERT, cases, post, serving, wave
 from tests.samples import ADVERT, HONEST
@@ -67,6 +68,7 @@ def test_the_page_is_public_and_strict(shared):
         ("check", b"", 400, "body"),
         ("check", b'{"text": "hi"}', 422, "account"),
         ("check", b'{"type": "erase", "account": "ann"}', 422, "one post"),
+        ("cases", b"{}", 405, "no POST call"),
         ("cases/x/decision", b"{}", 400, "label"),
         ("cases/x/decision", b'{"label": true, "account": ["a"]}', 400, "account"),
         ("cases/x/decision", b'{"label": true}', 404, "No such case"),
@@ -129,6 +131,21 @@ def test_deciding_some_accounts_then_the_rest_then_undoing(client):
 
     client.post("/v1/events", json=[{"type": "erase", "account": "bot1"}])
     assert client.get("/v1/accounts/bot1").status_code == 404 and "bot1" not in cases(client)[0]["accounts"]
+
+
+def test_a_decision_that_an_erasure_overtakes_leaves_no_label(shared, monkeypatch):
+    [alert] = shared.post("/v1/events", json=[post("leaver", OTHER_ADVERT)]).json()["alerts"]
+    backend = shared.server.review.backend
+    apply = backend.apply
+
+    def erase_first(events):
+        monkeypatch.undo()
+        apply([Erase("leaver")])
+        return apply(events)
+
+    monkeypatch.setattr(backend, "apply", erase_first)
+    assert shared.post(f"/v1/cases/{alert['case']}/decision", json={"label": True}).json()["case"] is None
+    assert shared.get("/v1/accounts/leaver").status_code == 404
 
 
 def test_near_misses_are_offered_until_they_are_labelled(tmp_path):

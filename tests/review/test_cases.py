@@ -130,6 +130,28 @@ def test_deleted_edited_and_erased_text_leaves_the_file(engine, tmp_path):
         assert held(Erase("zebedee")) == []
 
 
+def test_a_dismissed_post_that_is_edited_into_a_scam_opens_its_case_again(feed, database):
+    feed(Post("zed", ADVERT, "p1"), Feedback("p1", "spam", False, "zed"), Post("zed", OTHER_ADVERT, "p1"))
+    [case] = listed(database, "open")
+    assert case.alert.excerpt == OTHER_ADVERT
+    assert [member.label for member in members_of(database, case.id)] == [False, None]
+
+
+def test_a_delete_and_an_erasure_reach_the_cases_under_a_former_name(feed, engine, database):
+    feed(Post("old", ADVERT, "p1"), Post("new", "hello", "p2", former_account="old"))
+    [case] = listed(database)
+    feed(feedback_on(members_of(database, case.id)[0], Decision(True)), Delete("p1", "new"))
+    assert listed(database)[0].alert.excerpt == "" and engine.labels.labels
+    feed(Erase("new"))
+    assert listed(database) == [] and not engine.labels.labels
+
+
+def test_a_withdrawal_on_an_unknown_post_stores_no_name(database):
+    store(database, [Decided("gone", "spam", "p1", None, 0)])
+    with database.transaction() as db:
+        assert "gone" not in "".join(db.iterdump())
+
+
 def test_search_finds_names_ids_text_and_reasons_whatever_their_case(database):
     store(database, [raised("ann", name="Änne", text="100% free"), raised("bob", text="cheap\0 pills [?]*")])
     for search, found in {

@@ -89,6 +89,59 @@ def test_passed_posts_are_offered_and_an_account_is_exported_and_erased(page, cl
     assert client.get("/v1/accounts/near").status_code == 404
 
 
+def test_exceptions_notes_and_undo_outlast_later_decisions(page, client):
+    case = client.post("/v1/events", json=[*wave(4), post("lone", OTHER_ADVERT)]).json()["alerts"][0]["case"]
+
+    def decide(**decision):
+        client.post(f"/v1/cases/{case}/decision", json=decision).raise_for_status()
+
+    def decisions():
+        return [(m["label"], m["moderator"], m["note"]) for m in client.get(f"/v1/cases/{case}").json()["members"]]
+
+    decide(label=False, accounts=["bot0"], moderator="kim", note="a real shop")
+    exception, spam, undecided = (False, "kim", "a real shop"), (True, None, None), (None, None, None)
+    page.goto(f"{client.base_url}/#token={client.server.token}")
+    page.get_by_role("link", name="Spam wave").click()
+    page.get_by_label("Choose Prize Desk 3").uncheck()
+    page.keyboard.press("y")
+    expect(page.get_by_text("Decided: Spam")).to_have_count(2)
+    assert decisions() == [exception, spam, spam, undecided]
+
+    page.get_by_label("All", exact=True).uncheck()
+    page.get_by_label("Choose Prize Desk 0").check()
+    page.keyboard.press("y")
+    expect(page.get_by_text("Decided: Spam")).to_have_count(3)
+    page.keyboard.press("Escape")
+    expect(page.locator("h1")).to_have_text("2 open cases")
+    decide(label=False, accounts=["bot3"])
+    page.keyboard.press("y")
+    expect(page.locator("#toast")).to_contain_text("Already decided")
+
+    page.keyboard.press("y")
+    expect(page.locator("h1")).to_have_text("No open cases")
+    client.post("/v1/events", json=[{"type": "erase", "account": "lone"}])
+    for answer in "No such case", "Undone":
+        page.keyboard.press("u")
+        expect(page.locator("#toast")).to_contain_text(answer)
+    assert decisions() == [exception, spam, spam, (False, None, None)]
+
+
+def test_the_queue_pages_past_new_cases_and_keeps_the_readers_place(page, client):
+    database = client.server.review.database
+    store(database, [raised(f"a{n}") for n in range(53)], time.time())
+    page.goto(f"{client.base_url}/#token={client.server.token}")
+    expect(page.locator(".card")).to_have_count(50)
+    store(database, [raised("victim", feature="stolen")], time.time())
+    page.get_by_role("button", name="Show more").click()
+    expect(page.locator(".card")).to_have_count(53)
+    expect(page.locator(".fresh")).to_be_visible()
+    for key, focused in ("Escape", "Spam a50"), ("y", "Spam a51"):
+        page.keyboard.press("o")
+        expect(page.locator("h1")).to_have_text("Spam a50")
+        page.keyboard.press(key)
+        expect(page.locator(".card:focus h2")).to_have_text(focused)
+
+
 def test_markup_and_direction_overrides_stay_text(page, open_report):
     open_report(
         [
@@ -116,6 +169,11 @@ def test_a_reports_decisions_download_as_feedback_that_a_scan_reads(page, open_r
     page.get_by_label("Search").fill("LONE-0")
     expect(page.locator("h1")).to_have_text("1 open case found")
     page.keyboard.press("Enter")
+    page.keyboard.press("y")
+    expect(page.locator("#download")).to_be_visible()
+    page.keyboard.press("u")
+    expect(page.locator("#toast")).to_have_text("Undone.")
+    expect(page.locator("#download")).to_be_hidden()
     page.keyboard.press("n")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download 1 decision").click()
@@ -128,11 +186,13 @@ def test_a_reports_decisions_download_as_feedback_that_a_scan_reads(page, open_r
 
 
 def test_a_takeover_shows_earlier_posts_and_a_rescan_says_what_was_a_repeat(page, open_report, tmp_path):
-    records = [post("rory", text, n, n * 600) for n, text in enumerate(TIMELINES["mismatch"])]
+    records = [post("rory", text, n, n * 600) for n, text in enumerate([*TIMELINES["mismatch"], ADVERT])]
     for _ in range(2):
         open_report(records, "--state", tmp_path / "state")
         expect(page.locator(".mismatch .sides h3")).to_have_text(["Earlier", "Latest"])
     expect(page.locator("main")).to_contain_text(f"{len(records)} of them had been scanned before")
+    page.get_by_role("link", name="Someone else writing").click()
+    expect(page.locator("h2:text('Other cases') ~ .card")).to_contain_text([ADVERT])
 
 
 def test_a_full_report_keeps_the_worst_and_tunes_beyond_095(page, open_report, monkeypatch):

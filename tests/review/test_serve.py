@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 import socket
+import time
 
 import pytest
 from click.testing import CliRunner
@@ -11,17 +12,18 @@ from click.testing import CliRunner
 from benchmarks.review_rig import ReviewProcess
 from benchmarks.worker_rig import wait_for
 from streamstylo.cli import main
-from streamstylo.events import Feedback, Post
+from streamstylo.events import DAY, Feedback, Post
 from streamstylo.folder import StateFolder
 from streamstylo.review import recording
 from streamstylo.review.cases import queue
 from streamstylo.settings import Settings
+from tests.review.notices import raised, store
 from tests.reviewing import OTHER_ADVERT, cases, post, serving, spam_verdict, wave
 from tests.samples import ADVERT, HONEST, NUISANCE, PLANTED
 
 
-def call(*arguments):
-    return CliRunner().invoke(main, map(str, arguments), catch_exceptions=False)
+def call(*arguments, stdin=None):
+    return CliRunner().invoke(main, map(str, arguments), stdin, catch_exceptions=False)
 
 
 def test_a_decision_survives_kill_9_and_a_backup_restores_all(tmp_path):
@@ -94,6 +96,15 @@ def test_the_commands_give_the_servers_answers_with_it_and_without(tmp_path):
         assert answers() == expected
     assert answers() == expected
     assert json.loads(call("explain", ADVERT).stdout)["detectors"]["spam"]["verdict"] == "flag"
+
+
+def test_a_look_up_expires_no_case_and_starts_no_state(tmp_path):
+    assert "not a state folder" in call("account", "zed", "--state", tmp_path).stderr and not [*tmp_path.iterdir()]
+    with StateFolder(tmp_path, Settings(depth="fast", label_days=365)) as folder:
+        store(folder.cases, [raised("zed")], received=time.time() - 100 * DAY)
+    assert len(json.loads(call("account", "zed", "--state", tmp_path).stdout)["alerts"]) == 1
+    call("scan", "-", "--state", tmp_path, "--depth", "fast", stdin=json.dumps(post("ann", "hello")))
+    assert call("account", "zed", "--state", tmp_path).exit_code == 1
 
 
 def test_settings_reload_and_a_bad_file_leaves_the_old_ones(tmp_path, caplog):

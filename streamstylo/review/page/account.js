@@ -3,6 +3,8 @@
 async function accountPage(name) {
   const record = await source.account(name);
 
+  const exportRecord = () => save("account.json", JSON.stringify(record, null, 2));
+
   async function erase() {
     if (!confirm(`Erase all that is held on ${visible(name)}? This cannot be undone.`)) return;
     await source.erase(name);
@@ -11,13 +13,17 @@ async function accountPage(name) {
     toast(h("span", null, "Erased ", isolated(name), "."));
   }
 
-  function postCard(post) {
+  function postCard(post, place) {
     const scores = Object.entries(post.scores).map(([detector, score]) => {
       const text = `${detector} ${scoreText(score ?? 0)}`;
       return post.flagged.includes(detector) ? tag(`${text}, flagged`) : h("span.soft", null, text);
     });
     const isLabelled = record.labels.some((label) => label.detector === "spam" && label.post_id === post.id);
-    const answer = (label) => labelPost("spam", record.account, post, label).then(route);
+    const labelAsSpam = async () => {
+      await labelPost("spam", record.account, post, true);
+      await route();
+      document.querySelectorAll(".card")[place]?.focus();
+    };
     const missed = post.id && !post.flagged.length && !isLabelled;
     return card(
       post.flagged[0],
@@ -28,7 +34,7 @@ async function accountPage(name) {
         null,
         h("span.soft.grow", null, joined(postFacts(post, post.id))),
         scores,
-        missed && h("button", { click: () => alone(() => answer(true)) }, "Missed spam"),
+        missed && h("button", { click: () => alone(labelAsSpam) }, "Missed spam"),
       ),
     );
   }
@@ -45,8 +51,7 @@ async function accountPage(name) {
       "div.row",
       null,
       h("span.soft.grow", null, joined([record.name && isolated(record.account), `${plural(record.posts_seen, "post")} seen`, record.languages.join(", ")])),
-      h("button", { click: () => save("account.json", JSON.stringify(record, null, 2)) }, "Export"),
-      h("button", { click: erase }, "Erase"),
+      h("div.row", null, h("button", { click: exportRecord }, "Export"), h("button", { click: erase }, "Erase")),
     ),
     section("Alerts", record.alerts.map(alertLine)),
     section("Decisions", record.labels.map(labelLine)),

@@ -88,7 +88,8 @@ function caseCard(found, decided) {
 function suggestionCard({ detector, account, name, score, post }) {
   const answer = async (label) => {
     await labelPost(detector, account, post, label);
-    dismiss(node);
+    if (node.matches(":only-child")) await route(); // for the next few
+    else dismiss(node);
   };
   const node = card(
     detector,

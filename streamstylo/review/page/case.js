@@ -5,10 +5,11 @@ async function casePage(id) {
   const found = detail.case;
   const isShared = found.accounts.length > 1;
   const chosen = new Set(found.accounts);
+  const members = [];
   const list = h("div");
   const count = h("span.soft", { role: "status" });
   const note = h("input.grow", { "aria-label": "Note", placeholder: "Note (optional)", maxlength: 2000 });
-  const more = h("button", { click: async () => add(await source.detail(id, list.children.length)) }, "Show more");
+  const more = h("button", { click: () => alone(async () => add(await source.detail(id, members.length))) }, "Show more");
 
   function choose(accounts, isChosen) {
     for (const account of accounts) isChosen ? chosen.add(account) : chosen.delete(account);
@@ -48,7 +49,8 @@ async function casePage(id) {
   }
 
   function add(page) {
-    const first = list.children.length;
+    const first = members.length;
+    members.push(...page.members);
     list.append(...page.members.map((member, n) => memberCard(member, first + n)));
     if (first) list.children[first]?.focus();
     more.hidden = page.next_offset === null;
@@ -58,9 +60,13 @@ async function casePage(id) {
   async function answer(label) {
     if (!chosen.size) return toast("Choose at least one account.");
     const isWhole = chosen.size === found.accounts.length;
-    // Deciding the rest of a case must not overturn the exceptions that were made first.
-    const scope = isWhole ? { only_open: found.status === "open" && label !== null } : { accounts: [...chosen] };
-    const now = await decideCase(found, label, { ...scope, note: note.value || undefined });
+    // Deciding the rest of a case must not overturn the exceptions that were made first. Choosing only those does.
+    const isDecided = (account) => {
+      const own = members.filter((member) => member.alert.account === account);
+      return own.length && own.every((member) => member.label !== null);
+    };
+    const only_open = found.status === "open" && (isWhole || ![...chosen].every(isDecided));
+    const now = await decideCase(found, label, { accounts: isWhole ? undefined : [...chosen], only_open, note: note.value || undefined });
     if (now?.status === "open") await route();
     else location.hash = "#/";
   }

@@ -32,17 +32,20 @@ function noteDecision(sentence, undo) {
 }
 
 async function decideCase(found, label, scope) {
-  const taken = await source.decide(found.id, { label, moderator: moderator(), ...scope });
+  const { case: now, previous, queued } = await source.decide(found.id, { label, moderator: moderator(), ...scope });
+  const who = whoOf(found, scope.accounts);
+  if (!previous.length) {
+    toast(h("span", null, "Already decided, and left as it was: ", who, "."));
+    return now;
+  }
   const what = label === null ? "Reopened" : answerText(found.detector, label);
-  const waiting = taken.queued ? " It is saved, and a worker has yet to learn it." : "";
-  noteDecision([`${what}: `, whoOf(found, scope.accounts), `.${waiting}`], async () => {
-    for (const earlier of [null, true, false]) {
-      const alerts = taken.previous.filter((one) => one.label === earlier).map((one) => one.alert);
-      if (alerts.length) await source.decide(found.id, { label: earlier, moderator: moderator(), alerts });
-    }
+  const waiting = queued ? " It is saved, and a worker has yet to learn it." : "";
+  noteDecision([`${what}: `, who, `.${waiting}`], async () => {
+    for (const [earlier, alike] of Map.groupBy(previous, ({ alert, ...decision }) => JSON.stringify(decision)))
+      await source.decide(found.id, { ...JSON.parse(earlier), alerts: alike.map((one) => one.alert) });
     return found.id;
   });
-  return taken.case;
+  return now;
 }
 
 async function labelPost(detector, account, post, label) {
@@ -54,8 +57,12 @@ async function labelPost(detector, account, post, label) {
 const undoLast = () =>
   alone(async () => {
     if (!undoSteps.length) return toast("Nothing to undo.");
-    const id = await undoSteps.at(-1)();
-    undoSteps.pop();
+    const undo = undoSteps.pop();
+    const id = await undo().catch((error) => {
+      // It can be tried again, unless its alerts are gone. It would then block the earlier steps.
+      if (![404, 422].includes(error.status)) undoSteps.push(undo);
+      throw error;
+    });
     await route();
     [...document.querySelectorAll(".card")].find((card) => card.dataset.id === id)?.focus();
     toast("Undone.");
@@ -64,7 +71,7 @@ const undoLast = () =>
 function answerButtons(detector, answer) {
   const button = (tag, label, key) =>
     h(tag, { "data-key": key, "aria-keyshortcuts": key, click: () => alone(() => answer(label)) }, answerText(detector, label));
-  return [button("button.yes", true, "y"), button("button", false, "n")];
+  return h("div.row", null, button("button.yes", true, "y"), button("button", false, "n"));
 }
 
 // Focus goes on to a neighbour, so that the keys keep working.

@@ -3,13 +3,17 @@
 const DECISIONS_BEFORE_OFFER = 3;
 const POLL_MILLISECONDS = 10_000;
 const filter = { status: "open", q: "" };
+const bookmark = { id: null, place: 0 }; // the card that was last read, to which the queue returns
 
 async function queuePage() {
-  const list = h("div");
+  const list = h("div", { focusin: (event) => markPlace(event.target.closest(".card")) });
   const notices = h("div");
-  const more = h("button", { hidden: true, click: () => load(list.children.length) }, "Show more");
+  const more = h("button", { hidden: true, click: () => load(nextOffset) }, "Show more");
   let total = 0;
+  let nextOffset = 0;
   let latestLoad;
+  const shownIds = () => [...list.children].map((node) => node.dataset.id);
+  const markPlace = (node) => Object.assign(bookmark, { id: node.dataset.id, place: shownIds().indexOf(node.dataset.id) });
 
   function heading() {
     const kind = filter.status === "all" ? "case" : `${filter.status} case`;
@@ -20,17 +24,24 @@ async function queuePage() {
     const ticket = (latestLoad = {});
     const page = await source.queue(filter.status, filter.q, offset);
     if (ticket !== latestLoad) return;
-    const shown = new Set(offset ? [...list.children].map((node) => node.dataset.id) : []);
+    const shown = new Set(offset ? shownIds() : []);
     const cards = page.cases.filter((found) => !shown.has(found.id)).map((found) => caseCard(found, decided));
     offset ? list.append(...cards) : list.replaceChildren(...cards);
-    if (offset) cards[0]?.focus();
+    nextOffset = page.next_offset;
+    more.hidden = nextOffset === null;
+    if (offset) {
+      cards[0]?.focus();
+      if (page.total !== total) announceChange();
+      return;
+    }
     total = page.total;
-    more.hidden = page.next_offset === null;
     $(".fresh", notices)?.remove();
     if (list.isConnected) retitle(heading());
   }
 
   async function decided(node, found) {
+    if (!node.isConnected) return;
+    nextOffset &&= nextOffset - 1; // the cases behind it may have moved up
     if (found && [found.status, "all"].includes(filter.status)) {
       const next = node.nextElementSibling;
       const renewed = caseCard(found, decided);
@@ -57,18 +68,26 @@ async function queuePage() {
     if (!list.isConnected) return;
     setTimeout(watch, POLL_MILLISECONDS);
     const page = document.hidden || filter.q ? null : await source.queue(filter.status, "", 0).catch(() => null);
-    if (!page || page.total === total || isBusy || $(".fresh", notices)) return;
-    if (!total) return guarded(() => load())();
-    notices.append(h("p.notice.fresh", null, "The queue has changed. ", h("button", { click: () => load() }, "Show it")));
+    if (!page || isBusy) return;
+    const shown = shownIds();
+    const hasNew = filter.status === "open" && page.cases.slice(0, shown.length).some((found) => !shown.includes(found.id));
+    if (hasNew || page.total !== total) total ? announceChange() : guarded(() => load())();
+  }
+
+  function announceChange() {
+    const button = h("button", { click: () => load().then(() => list.firstChild?.focus()) }, "Show it");
+    if (!$(".fresh", notices)) notices.append(h("p.notice.fresh", null, "The queue has changed. ", button));
   }
 
   const refilter = (name) => (event) => {
     filter[name] = event.target.value;
+    Object.assign(bookmark, { id: null, place: 0 });
     return load();
   };
   const choices = ["open", "decided", "all"].map((value) => h("option", { value, selected: value === filter.status }, value));
   const search = { type: "search", value: filter.q, maxlength: 200, placeholder: "Search names, text, ids and reasons" };
   await load();
+  while (nextOffset && list.children.length <= bookmark.place) await load(nextOffset);
   show(
     heading(),
     !source.isLive && scanSummary(source.report),
@@ -83,7 +102,8 @@ async function queuePage() {
     list,
     more,
   );
-  list.firstChild?.focus({ preventScroll: true });
+  const resumed = list.children[shownIds().indexOf(bookmark.id)] ?? list.children[bookmark.place] ?? list.lastChild;
+  resumed?.focus({ preventScroll: resumed === list.firstChild });
   if (undoSteps.length >= DECISIONS_BEFORE_OFFER) guarded(offer)();
   if (source.isLive) setTimeout(watch, POLL_MILLISECONDS);
 }

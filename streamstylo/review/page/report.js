@@ -6,13 +6,18 @@ function reportSource(report) {
   let isSaved = true;
   const detailOf = (id) => report.cases.find((detail) => detail.case.id === id);
   const keyOf = (record) => JSON.stringify([record.account, record.detector, record.post_id]);
+  const labelled = report.cases.flatMap((whole) => whole.members).filter((member) => member.label !== null);
+  // The posts whose labels the monitor may hold: it gave them to this report, or they have been downloaded.
+  const known = new Set(labelled.map(({ alert }) => keyOf({ ...alert, post_id: alert.post_id ?? alert.id })));
 
   function feedback(record) {
     const key = keyOf(record);
-    changes.set(key, record);
-    isSaved = false;
-    button.hidden = false;
-    button.textContent = `Download ${plural([...changes.values()].filter((r) => r.label !== null).length, "decision")}`;
+    // What is taken back before a download need not be withdrawn, which could undo someone else's label.
+    if (record.label === null && !known.has(key)) changes.delete(key);
+    else changes.set(key, record);
+    isSaved = !changes.size;
+    button.hidden = !changes.size;
+    button.textContent = `Download ${plural(changes.size, "decision")}`;
   }
 
   function decide(id, { label, moderator, note, accounts, alerts, only_open }) {
@@ -21,11 +26,11 @@ function reportSource(report) {
     const chosen = members.filter(
       (m) => (!named || named.has(m.alert.account)) && (!listed || listed.has(m.alert.id)) && !(only_open && m.label !== null),
     );
-    const previous = chosen.map((member) => ({ alert: member.alert.id, label: member.label }));
+    const previous = chosen.map(({ alert, label, moderator, note }) => ({ alert: alert.id, label, moderator, note }));
     for (const member of chosen) {
       const { account, detector, post_id, id, excerpt } = member.alert;
       Object.assign(member, { label, moderator, note });
-      feedback({ ...feedbackRecord(detector, account, post_id ?? id, excerpt, label), note });
+      feedback({ ...feedbackRecord(detector, account, post_id ?? id, excerpt, label), moderator, note });
     }
     const labels = new Set(members.map((member) => member.label));
     Object.assign(found, { status: labels.has(null) ? "open" : "decided", label: labels.size === 1 ? [...labels][0] : null });
@@ -45,7 +50,8 @@ function reportSource(report) {
   function detail(id, offset) {
     const found = detailOf(id);
     if (!found) throw new Error("This report holds no such case.");
-    const related = found.related.map((other) => detailOf(other.id)?.case).filter(Boolean);
+    const isRelated = (other) => other.id !== id && other.accounts.includes(found.case.alert.account);
+    const related = found.case.kind === "wave" ? [] : report.cases.map((whole) => whole.case).filter(isRelated);
     return { case: found.case, related, members: found.members.slice(offset, offset + 100), next_offset: after(offset + 100, found.members) };
   }
 
@@ -54,6 +60,7 @@ function reportSource(report) {
 
   button.addEventListener("click", () => {
     save("decisions.jsonl", [...changes.values()].map((record) => `${JSON.stringify(record)}\n`).join(""));
+    for (const key of changes.keys()) known.add(key);
     isSaved = true;
     toast("Saved. Give decisions.jsonl to streamstylo scan or send, after the export.");
   });
