@@ -53,7 +53,7 @@ class Excerpt(Struct):
 class Evidence(Struct, omit_defaults=True):
     posts: int
     words: int
-    # For mismatch, oldest first: the owner's posts, and those from the suspected change to the alerted one.
+    # Oldest first: how the account wrote before, and the posts that the alert rests on, the alerted one last.
     earlier: list[Excerpt] = []
     latest: list[Excerpt] = []
 
@@ -215,7 +215,8 @@ class Outcome(Struct):
     """All that one batch of events led to."""
 
     verdicts: list[Verdict] = []  # one for each post, in order
-    # One for each event: scored, edited, duplicate, feedback, deleted, erased, probe, unmatched or rejected.
+    # One for each event: scored, edited, duplicate, feedback, deleted, erased, probe, unmatched or rejected. What
+    # another partition has sent is implicated or transfer.
     statuses: list[str] = []
     rejections: list[Rejection] = []
     alerts: list[Alert] = []

@@ -47,7 +47,8 @@ def raise_alert(
     alert.shadow = held == "shadow"
     alert.case = account.cooldowns[name].case = _case_of(alert, flag.in_wave, last, reading.now)
     account.cooldowns[name].alert = identity if post.id is None else None
-    before = [] if alert.evidence.earlier else [s for s in reading.history if post.id is None or s.post.id != post.id]
+    shows_others = alert.evidence.earlier or alert.evidence.latest[:-1]
+    before = [] if shows_others else [s for s in reading.history if post.id is None or s.post.id != post.id]
     notices.append(high_score(name, reading, flag.score, alert.case))
     earlier = [excerpt_of(s.post, s.now) for s in before[-EARLIER_POSTS:]]
     notices.append(Raised(alert, earlier, edited=not reading.fresh))

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from benchmarks.worker_rig import wait_for
 from streamstylo.cli import main
-from streamstylo.results import HighScore
+from streamstylo.results import Excerpt, HighScore
 from streamstylo.review import report
 from tests.review.notices import raised, store
 from tests.reviewing import OTHER_ADVERT, decide_a_wave_and_an_account, post, wave
@@ -193,6 +193,17 @@ def test_a_takeover_shows_earlier_posts_and_a_rescan_says_what_was_a_repeat(page
     expect(page.locator("main")).to_contain_text(f"{len(records)} of them had been scanned before")
     page.get_by_role("link", name="Someone else writing").click()
     expect(page.locator("h2:text('Other cases') ~ .card")).to_contain_text([ADVERT])
+
+
+def test_an_alert_on_several_posts_shows_each_once_and_keeps_its_marks(page, client):
+    notice = raised("agent", detector="generated", text="delve deeper")
+    notice.alert.evidence.latest = [Excerpt(text, None, None, text) for text in ("first", "second", "delve deeper")]
+    store(client.server.review.database, [notice], time.time())
+    page.goto(f"{client.base_url}/#token={client.server.token}")
+    expect(page.locator("blockquote")).to_have_text([re.compile("^second"), "delve deeper"])
+    page.keyboard.press("o")
+    expect(page.locator("blockquote")).to_have_count(3)
+    expect(page.locator("mark")).to_have_text("del")
 
 
 def test_a_full_report_keeps_the_worst_and_tunes_beyond_095(page, open_report, monkeypatch):

@@ -45,11 +45,13 @@ function markedText(alert) {
 
 const quoted = (post) => h("blockquote", null, h("div", { dir: "auto" }, post.text), h("span.soft", null, joined(postFacts(post))));
 
+// The alerted post, after up to `count - 1` others that the alert rests on, and beside the account's earlier ones.
 function evidence(alert, count = Infinity) {
   const { earlier = [], latest = [] } = alert.evidence;
-  if (!earlier.length || !latest.length) return markedText(alert);
-  const side = (title, posts) => h("div", null, h("h3", null, title), posts.slice(-count).map(quoted));
-  return h("div.sides", null, side("Earlier", earlier), side("Latest", latest));
+  const others = alert.excerpt ? latest.slice(0, -1) : latest; // which end with the alerted post, unless it is deleted
+  if (!earlier.length && !others.length) return markedText(alert);
+  const side = (title, posts) => posts.some(Boolean) && h("div", null, h("h3", null, title), posts.filter(Boolean).slice(-count));
+  return h("div.sides", null, side("Earlier", earlier.map(quoted)), side("Latest", [...others.map(quoted), markedText(alert)]));
 }
 
 function caseFacts(found) {

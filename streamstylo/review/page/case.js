@@ -24,7 +24,7 @@ async function casePage(id) {
     const box = { type: "checkbox", value: alert.account, "data-key": "x", "aria-label": `Choose ${visible(name)}`, change };
     const history = earlier.length
       ? h("details", { open: !isShared }, h("summary", null, `${plural(earlier.length, "earlier post")} of this account`), earlier.map(quoted))
-      : !alert.evidence.earlier && h("p.soft", null, "No earlier post of this account is held.");
+      : !alert.evidence.earlier && !alert.evidence.latest && h("p.soft", null, "No earlier post of this account is held.");
     const reasons = h("ul", null, alert.reasons.map((reason) => h("li", null, reason.text)));
     return card(
       found.kind,
