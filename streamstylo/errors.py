@@ -1,5 +1,6 @@
 """Errors whose message is written for the user. No message may hold a post's text."""
 
+import os
 from pathlib import Path
 
 
@@ -27,6 +28,11 @@ def place_of_failure(error: Exception) -> str:
 
     place = extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
+
+
+def socket_cause(error: OSError) -> str:
+    """Without the address, which Python adds to the message. A failed look-up of a name has a negative number."""
+    return os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
 
 
 def require_format(what: str, found: int, newest: int) -> None:

@@ -2,7 +2,7 @@
 
 import time
 from contextlib import ExitStack, closing
-from itertools import chain, repeat
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -28,7 +28,7 @@ from streamstylo.store.transaction import Transaction
 LOCK, DATABASE = "streamstylo.lock", "streamstylo.db"
 SNAPSHOT, LABEL, SCRUB_DUE, NOTICES = b"nsnapshot", b"nlabel", b"nscrub", b"nnotices"
 V1_ACCOUNTS, V1_INDEXES = b"a", (b"o", b"i", b"nsize")
-# The snapshot grows to megabytes, and a slow input makes a batch of each post.
+# Limits how often the snapshot is written: it grows to megabytes, and on a slow input every post is a batch.
 SNAPSHOT_BYTES_A_SECOND = 2 << 20
 PLACE_BYTES = 8  # a stored label starts with its place in the order of learning
 CHUNK_ROWS = 100_000  # deleted in one write
@@ -52,7 +52,7 @@ class StateFolder:
             try:
                 (self._path / DATABASE).mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds posts
                 stack.enter_context(FileLock(self._path / LOCK, timeout=0))
-                # A killed server's, at which a command would send the token to whatever listens there now.
+                # A killed server leaves its address, and a command would send the token to whatever listens there now.
                 (self._path / ADDRESS_FILE).unlink(missing_ok=True)
             except Timeout:
                 raise FolderInUse(f"The state folder {self._path} is in use by another process.") from None
@@ -110,9 +110,9 @@ class StateFolder:
             self.store.reopen()
 
     def _record(self, notices: list[Notice]) -> None:
-        """They were stored with their batch, so a crash between the two databases loses none."""
+        """Move notices to the cases. RocksDB holds them until then, so a crash between the two loses none."""
         if notices:
-            recording.record(self.cases, zip(repeat(time.time()), notices))
+            recording.record_now(self.cases, notices)
             self.store.commit({NOTICES: None}, {})
             self.store.checkpoint()
 

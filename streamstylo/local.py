@@ -14,7 +14,7 @@ from streamstylo.review.backend import Answer, Applied
 from streamstylo.review.cases import with_alerts
 from streamstylo.settings import Settings
 
-# Tidying holds up every call, and so rests this many times as long as it took.
+# Tidying holds up every call, so the pause after it is this many times as long as it took.
 TIDY_SPACING, MIN_TIDY_SECONDS = 200, 10
 
 

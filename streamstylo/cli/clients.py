@@ -7,7 +7,7 @@ import msgspec
 
 from streamstylo.cli.findings import print_alerts
 from streamstylo.cli.options import config_option, encoding_option, examples, history_option, input_bytes, source_option
-from streamstylo.cli.terminal import on_terminal, plural, print_table, progress, say, write_json_lines
+from streamstylo.cli.terminal import on_terminal, plural, print_table, progress, say, say_rejected, write_json_lines
 from streamstylo.events import mark_history
 from streamstylo.settings import load_settings
 
@@ -31,8 +31,7 @@ def send(files: tuple[str, ...], source: str | None, encoding: str | None, histo
     sent = skipped = rejected = 0
     with publishing(settings, "posts") as publisher, progress("Sending", input_bytes(files)) as advance:
         for batch in read_in_order(files, settings):
-            for record in batch.rejected:
-                say(f"{record.place}: {record.cause}")
+            say_rejected(batch.rejected)
             if history:
                 mark_history(batch.events)
             refused = publisher.send(batch.events)

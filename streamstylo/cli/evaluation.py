@@ -64,8 +64,7 @@ class Evaluation:
     def _read(self, files: Sequence[str]) -> Iterator[list[Labelled]]:
         for batch in (part for whole in read_labelled(files, self._settings) for part in whole.split(BATCH)):
             self.rejected += len(batch.rejected)
-            for bad in batch.rejected:
-                terminal.say(terminal.safe(f"{bad.place}: {bad.cause}"))
+            terminal.say_rejected(batch.rejected)
             yield [_labelled(post, *note) for post, note in zip(batch.events, batch.notes, strict=True)]
 
     def _add(self, row: Labelled, finding: Finding) -> None:

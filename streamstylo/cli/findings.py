@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING
 
-from streamstylo.cli.marks import split_at_marks
 from streamstylo.cli.terminal import draw, on_terminal, plural, safe, write_json_lines
 
 if TYPE_CHECKING:
@@ -59,7 +59,14 @@ def _alert_rows(alert: Alert) -> RenderableType:
 def _marked_excerpt(alert: Alert, style: str) -> Text:
     from rich.text import Text
 
-    return Text.assemble(*((safe(piece), style if reasons else "") for piece, reasons in split_at_marks(alert)))
+    return Text.assemble(*((safe(piece), style if is_marked else "") for piece, is_marked in split_at_marks(alert)))
+
+
+def split_at_marks(alert: Alert) -> list[tuple[str, bool]]:
+    """The excerpt in pieces, and whether a reason marks each. Marks may overlap or overshoot."""
+    marks = [mark for reason in alert.reasons for mark in reason.marks]
+    runs = groupby(enumerate(alert.excerpt), key=lambda item: any(low <= item[0] < high for low, high in marks))
+    return [("".join(char for _, char in run), is_marked) for is_marked, run in runs]
 
 
 def print_verdicts(verdicts: Sequence[Verdict], detectors: Sequence[str], *, header: bool) -> None:

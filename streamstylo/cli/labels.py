@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from streamstylo.cli.options import encoding_option, examples
 from streamstylo.cli.target import Target, target_options
-from streamstylo.cli.terminal import on_terminal, plural, print_table, say, write_json_lines
+from streamstylo.cli.terminal import on_terminal, plural, print_table, say, say_rejected, write_json_lines
 from streamstylo.events import Feedback
 from streamstylo.review.backend import QUEUED, Answer
 
@@ -92,8 +92,7 @@ def import_labels(target: Target, files: tuple[str, ...], encoding: str | None, 
         for (place, event), answer in zip(taken, answers, strict=True)
         if answer.status in ("unmatched", "rejected")
     ]
-    for fault in faults:
-        say(f"{fault.place}: {fault.cause}")
+    say_rejected(faults)
     _report(answers, "Imported", "Sent", f"; {len(faults):,} rejected" if faults else "")
     if faults:
         raise SystemExit(1)

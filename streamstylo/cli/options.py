@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import get_args
 
 import click
+
+from streamstylo.settings.schema import Depth
 
 config_option = click.option(
     "--config", type=click.Path(dir_okay=False, path_type=Path), help="A TOML file of settings."
@@ -12,6 +15,11 @@ source_option = click.option(
     "--source",
     metavar="NAME",
     help="The platform's format: mastodon, bluesky, discord, slack, telegram, reddit or matrix.",
+)
+depth_option = click.option(
+    "--depth",
+    type=click.Choice(get_args(Depth), case_sensitive=False),
+    help="Which posts get a closer reading: none, those where it matters (the default), or all.",
 )
 encoding_option = click.option(
     "--encoding", metavar="NAME", help="The files' encoding, such as windows-1251, if it is not recognised."

@@ -1,12 +1,12 @@
 """`streamstylo scan`: the whole monitor in one process."""
 
 from pathlib import Path
-from typing import get_args
 
 import click
 
 from streamstylo.cli.options import (
     config_option,
+    depth_option,
     encoding_option,
     examples,
     history_option,
@@ -14,7 +14,6 @@ from streamstylo.cli.options import (
     source_option,
 )
 from streamstylo.settings.reloading import LiveSettings
-from streamstylo.settings.schema import Depth
 
 EXAMPLES = examples(
     "scan export.csv --report report.html",
@@ -29,11 +28,7 @@ EXAMPLES = examples(
 @click.option("--verdicts", is_flag=True, help="Print a verdict for every post, in place of alerts.")
 @source_option
 @encoding_option
-@click.option(
-    "--depth",
-    type=click.Choice(get_args(Depth), case_sensitive=False),
-    help="Which posts get a closer reading: none, those where it matters (the default), or all.",
-)
+@depth_option
 @click.option(
     "--state",
     type=click.Path(file_okay=False, path_type=Path),

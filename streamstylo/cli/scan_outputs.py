@@ -4,7 +4,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -146,7 +145,7 @@ def serving_metrics(engine: Engine, bind: str, port: int) -> Iterator[Listener]:
 def writing_report(
     path: Path, files: Sequence[str], engine: Engine, stored: "Database | None", tally: Tally
 ) -> Iterator[Listener]:
-    """`stored` holds a state folder's cases, which fills them itself."""
+    """`stored` is a state folder's database of cases, which the folder fills. Without one they gather in memory."""
     from streamstylo.review import recording
     from streamstylo.review.database import Database
     from streamstylo.review.pages import static_page
@@ -158,7 +157,7 @@ def writing_report(
 
     def listen(batch: EventBatch, outcome: Outcome) -> None:
         if not stored:
-            recording.record(cases, zip(repeat(time.time()), outcome.notices))
+            recording.record_now(cases, outcome.notices)
         for name, causes in abstentions.items():
             causes.update(filter(None, [verdict.detectors[name].reason for verdict in outcome.verdicts]))
 

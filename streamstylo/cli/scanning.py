@@ -71,8 +71,7 @@ def scan_files(
                         mark_history(batch.events)
                     outcome = engine.process(batch.events)
                     batch.rejected += [Rejected(place_of(*batch.places[r.index]), r.cause) for r in outcome.rejections]
-                    if batch.rejected:
-                        say("\n".join(terminal.safe(f"{bad.place}: {bad.cause}") for bad in batch.rejected))
+                    terminal.say_rejected(batch.rejected)
                     if verdicts:
                         print_verdicts(batch, outcome.verdicts)
                     else:

@@ -1,12 +1,10 @@
 """`streamstylo serve`: the review page and the HTTP API."""
 
 from pathlib import Path
-from typing import get_args
 
 import click
 
-from streamstylo.cli.options import config_option, examples, source_option
-from streamstylo.settings.schema import Depth
+from streamstylo.cli.options import config_option, depth_option, examples, source_option
 
 EXAMPLES = examples("serve --demo", "serve --state state/ --source discord", "serve --kafka --config settings.toml")
 
@@ -20,7 +18,7 @@ EXAMPLES = examples("serve --demo", "serve --state state/ --source discord", "se
 @click.option("--kafka", is_flag=True, help="Stand in front of the workers.")
 @click.option("--demo", is_flag=True, help="Open on the demo's invented posts, and keep nothing.")
 @source_option
-@click.option("--depth", type=click.Choice(get_args(Depth), case_sensitive=False), help="As for scan.")
+@depth_option
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="Listen here, not on 6070.")
 @config_option
 def serve(

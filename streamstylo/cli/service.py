@@ -4,21 +4,19 @@ import logging
 import os
 import traceback
 from pathlib import Path
-from typing import get_args
 
 import click
 
-from streamstylo.cli.options import config_option, examples, source_option
+from streamstylo.cli.options import config_option, depth_option, examples, source_option
 from streamstylo.cli.terminal import SayHandler, on_terminal, print_table, say, write_json_lines
 from streamstylo.errors import UserError
 from streamstylo.settings import load_settings
 from streamstylo.settings.reloading import LiveSettings
-from streamstylo.settings.schema import Depth
 
 
 @click.command(epilog=examples("run", "run --port 6067  # a second worker on this machine", "run --source mastodon"))
 @source_option
-@click.option("--depth", type=click.Choice(get_args(Depth), case_sensitive=False), help="As for scan.")
+@depth_option
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="Serve /metrics, /healthz and /readyz here.")
 @config_option
 def run(source: str | None, depth: str | None, port: int | None, config: Path | None) -> None:

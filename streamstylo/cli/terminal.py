@@ -19,6 +19,8 @@ import msgspec
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
+    from streamstylo.sources.records import Rejected
+
 
 # Controls, line separators, direction overrides, and the lone surrogates of undecodable file names.
 UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -48,6 +50,11 @@ def on_terminal() -> bool:
 def say(message: str) -> None:
     """Tell the user something on standard error. Each line is made safe."""
     print(*map(safe, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
+
+
+def say_rejected(records: Iterable[Rejected]) -> None:
+    for record in records:
+        say(safe(f"{record.place}: {record.cause}"))  # a file's name may hold a line break
 
 
 def plural(count: int, noun: str) -> str:

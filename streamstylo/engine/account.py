@@ -40,7 +40,7 @@ def post_key(post_id: str) -> bytes:
     return (xxh3_64_intdigest(post_id.encode()) >> 1).to_bytes(8)
 
 
-def key_of(post: Post) -> bytes | None:
+def repeat_key(post: Post) -> bytes | None:
     """What a repeat of this post would share with it, if anything."""
     if post.id is not None:
         return post_key(post.id)
@@ -53,6 +53,11 @@ def digest_of(post: Post) -> int:
     """What tells an edit from a repeat."""
     digest = crc32(post.text.encode())
     return crc32(repr((post.links, post.quoted)).encode(), digest) if post.links or post.quoted else digest
+
+
+def counted_size(chars: int) -> int:
+    """What a post of this length counts for among an account's latest."""
+    return min(chars + MIN_COUNTED_CHARS, MAX_COUNTED_CHARS)
 
 
 class Cooldown(Struct, array_like=True, gc=False):
@@ -88,7 +93,7 @@ class Account(Struct, array_like=True):
     memories: dict[str, msgspec.Raw] = {}  # each is decoded when first asked for
     checkpoints: dict[str, int] = {}  # the posts that its MEMORY row held when it was last made durable
     labelled: tuple[str, ...] = ()  # those with an UNDO row
-    renaming: Literal["", "asked", "done"] = ""  # for the history under a former name
+    renaming: Literal["", "asked", "done"] = ""  # how far the move of its history from a former name is
     former: str | None = None  # that name, under which its earlier cases stay
 
     def row(self, table: bytes, part: int | str) -> bytes:
@@ -100,7 +105,7 @@ class Account(Struct, array_like=True):
     def count_post(self, chars: int) -> range:
         first, sizes = self.posts - len(self.recent_sizes), self.recent_sizes
         self.posts += 1
-        sizes.append(min(chars + MIN_COUNTED_CHARS, MAX_COUNTED_CHARS))
+        sizes.append(counted_size(chars))
         while len(sizes) > MIN_RECENT_POSTS and sum(sizes) > RECENT_CHARS:
             del sizes[0]
         return range(first, self.posts - len(sizes))

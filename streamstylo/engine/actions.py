@@ -131,7 +131,7 @@ def take_transfer(work: Workspace, transfer: Transfer, arrival: Arrival | None) 
 
 
 def _judge_again(work: Workspace, posts: list[StoredPost]) -> None:
-    """They have had their verdicts, so only alerts go out."""
+    """These posts have had their verdicts, so only their alerts go out."""
     if posts:
         outcome = work.outcome
         work.outcome = Outcome(alerts=outcome.alerts, notices=outcome.notices, transfers=outcome.transfers)

@@ -52,7 +52,7 @@ class LabelLog:
         self._learned: dict[str, list[Label]] = {}
         self._places: dict[int, int] = {}  # in `_learned`, by the identity of each label that is still in force
         self._first_lost: dict[str, int] = {}  # by detector, the first place there whose label is gone
-        self._rested_at = 0.0  # when the time spent on learning again will have been made up for
+        self._rested_at = 0.0  # from when relearning is back within its share of the time
         self.add_learners(detectors)
 
     def add_learners(self, detectors: Mapping[str, "Detector"]) -> None:

@@ -11,7 +11,7 @@ from streamstylo.detectors.annotators import ENCODER_BUDGET_PER_POST, MAX_ENCODE
 from streamstylo.detectors.base import Assessment, Detector, PostContext, StoredPost, read_posts
 from streamstylo.detectors.evidence import shown_text
 from streamstylo.engine import drift
-from streamstylo.engine.account import RECENT, Account, digest_of, key_of, post_key
+from streamstylo.engine.account import RECENT, Account, digest_of, post_key, repeat_key
 from streamstylo.engine.accounts import History
 from streamstylo.engine.alerts import Grounds, explain
 from streamstylo.engine.ids import DETACHED, Seen
@@ -118,7 +118,7 @@ class PostProcessor:
         account, digest = accounts.open(post.account), digest_of(post)
         if post.former_account and not account.renaming:
             account = claim_history(self._work, account, post.former_account, has_partitions=arrival is not None)
-        key, seen, status = self._recognise(account, key_of(post), digest, post)
+        key, seen, status = self._recognise(account, repeat_key(post), digest, post)
         number, reading.fresh = seen.number if seen else account.posts, seen is None
         reading.now = arrival.clock if arrival else None
         reading.earlier_posts, reading.encoder_budget = account.posts, account.encoder_budget

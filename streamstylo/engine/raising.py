@@ -36,7 +36,7 @@ def raise_alert(
     if held:
         work.outcome.suppressed.append((name, held))
     if held not in (None, "shadow"):
-        if held != "allowed":  # which no threshold would alert on
+        if held != "allowed":  # an allowed post counts for nothing in tuning
             notices.append(high_score(name, reading, flag.score, last.case if last and held == "cooldown" else None))
         return None
     if work.models.settings.learn and post.id is not None:

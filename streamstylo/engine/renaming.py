@@ -77,7 +77,7 @@ def _install(work: Workspace, name: str, history: bytes) -> Account:
     for key, seen in packed.ids:
         accounts.ids.add(key, account, replace(seen, account=account.key, others=0))
     for stored in (*packed.recent.values(), *packed.kept.values()):
-        stored.post.account = stored.post.account and name  # which a post without its text lacks
+        stored.post.account = stored.post.account and name  # a post without its text has no account either
     for table, parts in (RECENT, packed.recent), (MEMORY, packed.memories), (UNDO, packed.undo_points):
         for part, value in parts.items():
             accounts.rows.put(account.row(table, part), value)

@@ -52,11 +52,11 @@ class Workspace:
         return {key[0] for key in keys if self.find_label(key)}
 
     def remove_text(self, account: Account, number: int, post_id: str, *, deleted: bool) -> str:
-        """For a delete or an edit, and return the text. A deleted or alerted post can still teach, by its hashes."""
+        """Remove and return a deleted or edited post's text. If deleted or alerted, it can still teach by hashes."""
         accounts = self.accounts
         self.outcome.notices += [Removed(name, post_id, deleted) for name in (account.name, account.former) if name]
         for detector in self.models.running.values():
-            if detector.checkpoint_posts > 1:  # which could no longer be worked out again
+            if detector.checkpoint_posts > 1:  # without this text, its memory could not be rebuilt after a crash
                 self.memories.open(account, detector)
                 self.memories.checkpoint(account, detector, force=True)
         recent, kept = accounts.recent(account, number), accounts.kept(account, number)

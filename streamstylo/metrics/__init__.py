@@ -1,1 +1,1 @@
-"""Prometheus metrics and their server, the same for a worker and for `scan`."""
+"""Prometheus metrics and their server, the same for a worker, `scan` and `serve`."""

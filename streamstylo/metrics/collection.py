@@ -77,8 +77,8 @@ class Metrics:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         self._detectors = tuple(detectors)
-        self._build = Info("build", "The release and the model bundle.", namespace=PREFIX, registry=self.registry)
-        self.set_model(model)
+        build = Info("build", "The release and the model bundle.", namespace=PREFIX, registry=self.registry)
+        build.info({"version": __version__, "model": model})
 
         self._events = self._counter("events", "Events by what became of them.", outcome=OUTCOMES)
         self._posts = self._counter("posts", "Posts by language.", language=LANGUAGES)
@@ -159,9 +159,6 @@ class Metrics:
     def set_annotators(self, usable: Mapping[str, bool]) -> None:
         for annotator, up in usable.items():
             self._annotators.labels(annotator).set(up)
-
-    def set_model(self, model: str) -> None:
-        self._build.info({"version": __version__, "model": model})
 
     def render(self) -> bytes:
         """The body of /metrics, to be served as `CONTENT_TYPE`."""

@@ -1,7 +1,6 @@
 """Serves /metrics and a worker's checks on threads of its own, which answer while the engine is busy or stuck."""
 
 import logging
-import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from streamstylo.errors import UserError
+from streamstylo.errors import UserError, socket_cause
 from streamstylo.metrics.collection import CONTENT_TYPE, Metrics
 
 log = logging.getLogger(__name__)
@@ -54,7 +53,7 @@ def serving(
     try:
         server = Server((bind, port), Handler)
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        cause = socket_cause(error)
         raise UserError(f"Cannot serve metrics on {bind}:{port}: {cause}. Choose another port with {option}.") from None
     with server:
         Thread(target=server.serve_forever, name="health", daemon=True).start()

@@ -6,15 +6,7 @@ from itertools import count, islice
 from msgspec import Raw, Struct
 
 from streamstylo.detectors.base import StoredPost
-from streamstylo.engine.account import (
-    MAX_COUNTED_CHARS,
-    MEMORY,
-    MIN_COUNTED_CHARS,
-    RECENT,
-    Account,
-    Cooldown,
-    account_key,
-)
+from streamstylo.engine.account import MEMORY, RECENT, Account, Cooldown, account_key, counted_size
 from streamstylo.engine.accounts import Accounts
 from streamstylo.engine.ids import Seen
 from streamstylo.engine.memories import Checkpoint
@@ -76,7 +68,7 @@ def _add(accounts: Accounts, old: AccountV1) -> None:
     account = Account(old.name, account_key(old.name), old.posts, old.last_seen, first_sent=0.0)
     account.languages, account.new_language = old.languages, old.new_language
     account.encoder_budget, account.memories = old.encoder_budget, old.memories
-    account.recent_sizes = [min(len(post.text) + MIN_COUNTED_CHARS, MAX_COUNTED_CHARS) for post in old.recent]
+    account.recent_sizes = [counted_size(len(post.text)) for post in old.recent]
     # Posts had no numbers. The stored ones take the last, and the others those before.
     numbers = {post.key: number for post, number in zip(old.recent, account.recent_numbers(), strict=True)}
     earlier = [key for key in reversed(old.digests) if key not in numbers]

@@ -27,7 +27,7 @@ from streamstylo.settings.reloading import LiveSettings
 from streamstylo.sources.decoder import Decoder
 from streamstylo.sources.values import as_required_name
 
-MAX_RECORDS = 1000  # of one call, which holds up checks for about half a second
+MAX_RECORDS = 1000  # in one call; checks wait while it runs
 Offset = Annotated[int, QueryParameter(ge=0, le=10**9)]
 Limit = Annotated[int, QueryParameter(ge=1, le=500)]
 
@@ -59,14 +59,14 @@ class Review:
         self.decoder = Decoder(self.settings.current)
 
 
-Given = NamedDependency[Review]
+Injected = NamedDependency[Review]
 
 
 class Problem(Struct):
     error: str
 
 
-class Refusal(Struct):
+class RejectedRecord(Struct):
     index: int  # of the record in the body
     cause: str
 
@@ -75,7 +75,7 @@ class EventsTaken(Struct, omit_defaults=True):
     verdicts: list[Verdict]  # these two are empty with Kafka, where the workers judge later
     alerts: list[Alert]
     statuses: list[str]  # one for each event that was read
-    rejected: list[Refusal]
+    rejected: list[RejectedRecord]
     error: str | None = None
 
 
@@ -86,7 +86,7 @@ class EventsRefused(Struct):
     verdicts: list[Verdict] = []
     alerts: list[Alert] = []
     statuses: list[str] = []
-    rejected: list[Refusal] = []
+    rejected: list[RejectedRecord] = []
 
 
 class EarlierLabel(Struct):
@@ -122,7 +122,7 @@ def _problems(*statuses: int) -> dict[int, ResponseSpec]:
     }
 
 
-class Calls(Controller):
+class ReviewController(Controller):
     path = "/v1"
     security = ({"token": []},)
 
@@ -134,7 +134,7 @@ class Calls(Controller):
         responses=_problems(413, 503)
         | {422: ResponseSpec(EventsRefused, description="Some records were rejected.", generate_examples=False)},
     )
-    def events(self, review: Given, data: EventsBody, history: FromQuery[bool] = False) -> Response[EventsTaken]:
+    def events(self, review: Injected, data: EventsBody, history: FromQuery[bool] = False) -> Response[EventsTaken]:
         if len(data) > MAX_RECORDS:
             raise HTTPException(f"One call takes up to {MAX_RECORDS:,} records.", status_code=413)
         places: list[int] = []
@@ -144,15 +144,15 @@ class Calls(Controller):
             try:
                 events += review.decoder.decode_record(record)
             except BadRecord as error:
-                rejected.append(Refusal(index, str(error)))
+                rejected.append(RejectedRecord(index, str(error)))
             places += [index] * (len(events) - len(places))
         if history:
             mark_history(events)
         applied = review.backend.apply(events)
         rejected += [
-            Refusal(n, a.cause) for n, a in zip(places, applied.answers, strict=True) if a.status == "rejected"
+            RejectedRecord(n, a.cause) for n, a in zip(places, applied.answers, strict=True) if a.status == "rejected"
         ]
-        rejected.sort(key=lambda refusal: refusal.index)
+        rejected.sort(key=lambda record: record.index)
         taken = EventsTaken(applied.verdicts, applied.alerts, [answer.status for answer in applied.answers], rejected)
         if rejected:
             taken.error = f"Record {rejected[0].index}: {rejected[0].cause}. All but the rejected records were taken."
@@ -165,7 +165,7 @@ class Calls(Controller):
         sync_to_thread=True,
         responses=_problems(413, 422, 503),
     )
-    def check(self, review: Given, data: PostBody) -> Verdict:
+    def check(self, review: Injected, data: PostBody) -> Verdict:
         posts = [event for event in review.decoder.decode_record(data) if isinstance(event, Post)]
         if len(posts) != 1:
             raise BadRecord(f"a check takes one post, and the record holds {len(posts)}")
@@ -174,7 +174,7 @@ class Calls(Controller):
     @get("/cases", summary="List cases, worst first", sync_to_thread=True, responses=_problems())
     def queue(
         self,
-        review: Given,
+        review: Injected,
         status: FromQuery[Status] = "open",
         q: Annotated[str, QueryParameter(max_length=200, description="Words that one alert must all hold.")] = "",
         offset: Offset = 0,
@@ -183,7 +183,7 @@ class Calls(Controller):
         return cases.queue(review.database, status, q, offset, limit)
 
     @get("/cases/{case:str}", summary="Show a case and its alerts", sync_to_thread=True, responses=_problems(404))
-    def case(self, review: Given, case: FromPath[str], offset: Offset = 0, limit: Limit = 100) -> CaseDetail:
+    def case(self, review: Injected, case: FromPath[str], offset: Offset = 0, limit: Limit = 100) -> CaseDetail:
         if not (detail := cases.case_detail(review.database, case, offset, limit)):
             raise NotFoundException("No such case is held.")
         return detail
@@ -195,7 +195,7 @@ class Calls(Controller):
         sync_to_thread=True,
         responses=_problems(404, 413, 422, 503),
     )
-    def decide(self, review: Given, case: FromPath[str], data: DecisionBody) -> DecisionTaken:
+    def decide(self, review: Injected, case: FromPath[str], data: DecisionBody) -> DecisionTaken:
         try:
             decision = msgspec.convert(data, Decision)
         except msgspec.ValidationError as error:
@@ -221,7 +221,7 @@ class Calls(Controller):
         sync_to_thread=True,
         responses=_problems(404, 422, 503),
     )
-    def account(self, review: Given, request: Request[Any, Any, Any], name: FromPath[str]) -> AccountRecord:
+    def account(self, review: Injected, request: Request[Any, Any, Any], name: FromPath[str]) -> AccountRecord:
         # The router tidies slashes, which some platforms' names have.
         name = unquote(request.scope["raw_path"].partition(b"/accounts/")[2].decode("latin-1"))
         if not (record := review.backend.account(as_required_name(name, "account"))):
@@ -229,13 +229,13 @@ class Calls(Controller):
         return record
 
     @get("/suggestions", summary="Offer passed posts for a label", sync_to_thread=True, responses=_problems(503))
-    def suggestions(self, review: Given) -> Suggestions:
+    def suggestions(self, review: Injected) -> Suggestions:
         return suggestions(review.database, review.settings.current, review.detectors, review.backend.account)
 
     @get("/tuning", summary="Show what other thresholds would do", sync_to_thread=True, responses=_problems())
-    def tuning(self, review: Given, threshold: Annotated[float, QueryParameter(ge=0.1, le=1)] = 0.5) -> Tuning:
+    def tuning(self, review: Injected, threshold: Annotated[float, QueryParameter(ge=0.1, le=1)] = 0.5) -> Tuning:
         return tuning(review.database, review.settings.current, review.detectors, threshold)
 
     @get("/labels", summary="List the labels in force", sync_to_thread=True, responses=_problems(503))
-    def labels(self, review: Given) -> Labels:
+    def labels(self, review: Injected) -> Labels:
         return Labels(review.backend.labels())

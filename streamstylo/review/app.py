@@ -15,7 +15,7 @@ from litestar.openapi.spec import Components, SecurityScheme
 from streamstylo.errors import BadRecord, UserError, place_of_failure
 from streamstylo.metrics.collection import CONTENT_TYPE
 from streamstylo.review import pages
-from streamstylo.review.api import Calls, Problem, Review
+from streamstylo.review.api import Problem, Review, ReviewController
 from streamstylo.review.guard import MAX_BODY_BYTES
 from streamstylo.sources.jsontext import parse_json
 from streamstylo.version import __version__
@@ -49,7 +49,7 @@ def make_app(review: Review, metrics: Callable[[], bytes]) -> Litestar:
     )
     app: Litestar = Litestar(
         [
-            Calls,
+            ReviewController,
             plain("/", "text/html", pages.live_page),
             plain("/page.js", "text/javascript", pages.script),
             plain("/page.css", "text/css", pages.style),

@@ -36,7 +36,7 @@ class Backend(Protocol):
         """Raises `BadRecord` if the post cannot be judged."""
 
     def account(self, name: str) -> AccountRecord | None:
-        """With its alerts."""
+        """All that is held on the account, its alerts included."""
 
     def labels(self) -> list[Label]:
         """Those in force, oldest first."""

@@ -16,7 +16,7 @@ IS_OPEN = {"open": "open = 1", "decided": "open = 0", "all": "1"}
 COLUMNS = "id, detector, kind, open, label, shadow, opened, alerts, flagged, shown"
 RANKED = "ORDER BY open DESC, shadow, harm DESC, strength DESC, number"
 NAMED_ACCOUNTS = 3  # as many as fit a sentence
-MAX_FOUND = 1000  # cases of a search, the latest; ranking all that hold a common word would take long
+MAX_FOUND = 1000  # a search gives only the latest cases, as ranking all that hold a common word is slow
 MAX_RELATED = 10  # more would be a second queue
 
 

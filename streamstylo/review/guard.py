@@ -13,7 +13,7 @@ from litestar.types import ASGIApp
 from streamstylo.settings.review import ReviewSettings
 
 MAX_BODY_BYTES = 4 << 20  # as much as one record may have by default
-DRAINED_BYTES = 64 << 20  # a client that is cut off while it sends never reads why
+DRAINED_BYTES = 64 << 20  # of a refused body are read, as a client that is cut off while it sends never sees the answer
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 PUBLIC = {"/", "/page.js", "/page.css", "/openapi.json", "/metrics", "/healthz"}  # none holds a name or a post
 POLICY = (
@@ -53,7 +53,7 @@ class Guard:
         if not (refusal := self._refusal(scope["method"], scope["path"], headers)):
             await self._app(scope, receive, send_with_headers)
             return
-        drained = 0 if "expect" not in headers else DRAINED_BYTES
+        drained = DRAINED_BYTES if "expect" in headers else 0  # such a client has not started to send
         while drained < DRAINED_BYTES and (message := await receive()).get("more_body"):
             drained += len(message["body"])
         status, cause = refusal
@@ -63,7 +63,7 @@ class Guard:
 
     def _refusal(self, method: str, path: str, headers: dict[str, str]) -> tuple[int, str] | None:
         host = headers.get("host", "").lower()
-        # Any name can be made to point here, after which a foreign page would count as this one. A probe has none.
+        # Against DNS rebinding. A health probe calls by an address that the server cannot know.
         if _host_name(host) not in self._hosts and path != "/healthz":
             return 403, "This server is not known by that host name. Add it to review.hosts, or set review.url."
         if method not in ("GET", "HEAD"):

@@ -62,11 +62,11 @@ def _json(case: Case, link: str) -> dict[str, Any]:
 class Service(NamedTuple):
     message: Callable[[Case, str], dict[str, Any]]
     spacing_seconds: float
-    retries_refusals: bool  # whether a 4xx may pass; Slack's and Discord's are final
+    retries_refusals: bool  # whether a 4xx is tried again; Slack's and Discord's are final
 
 
 SERVICES = {
     "slack": Service(_slack, 1.0, False),  # Slack's stated limit
-    "discord": Service(_discord, 0.5, False),  # beside which it says in headers when to pause
+    "discord": Service(_discord, 0.5, False),  # its headers also say when to pause
     "json": Service(_json, 0.0, True),
 }

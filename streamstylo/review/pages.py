@@ -25,7 +25,7 @@ def live_page() -> str:
 
 
 def static_page(report: object) -> str:
-    """It loads nothing. Users' text travels only as JSON, and the script writes it only as text nodes."""
+    """One file that loads nothing. Users' text travels only as JSON, and the script writes it only as text nodes."""
     data = msgspec.json.encode(report).decode().replace("<", "\\u003c")  # so that no post can close the element
     policy = f"default-src 'none'; script-src {_hash(script())}; style-src {_hash(style())}; img-src data:"
     return Template(_part("page.html")).substitute(

@@ -2,7 +2,7 @@
 
 from streamstylo.results import Alert
 
-WAVE_ACCOUNTS = 3  # two that post alike are as often one person, or chance
+WAVE_ACCOUNTS = 3  # two that post alike are often just one person, or chance
 # By kind. A plug-in's cases rank with spam.
 HARM = {"stolen": 4, "wave": 4, "mismatch": 3, "spam": 2, "generated": 1, "translated": 0}
 TITLES = {

@@ -1,7 +1,9 @@
 """Writes the engine's notices to the database, and keeps each case's summary in step with its alerts."""
 
 import sqlite3
+import time
 from collections.abc import Iterable, Mapping
+from itertools import repeat
 from math import inf
 
 import msgspec
@@ -37,6 +39,10 @@ def record(
                     changed.update(_erase(db, notice.account))
         _sum_up(db, changed)
         db.executemany("REPLACE INTO offsets VALUES (?, ?)", (offsets or {}).items())
+
+
+def record_now(database: Database, notices: Iterable[Notice]) -> None:
+    record(database, zip(repeat(time.time()), notices))
 
 
 def read_offsets(database: Database) -> dict[str, int]:
@@ -90,7 +96,7 @@ def _add_alert(db: sqlite3.Connection, raised: Raised, received: float) -> list[
 def _words(raised: Raised) -> str:
     a = raised.alert
     fields = a.account, a.name, a.post_id, a.channel, a.channel_name, a.case, a.excerpt, *(r.text for r in a.reasons)
-    return "\n".join(filter(None, fields)).casefold().replace("\0", " ")  # at which SQLite's search would stop
+    return "\n".join(filter(None, fields)).casefold().replace("\0", " ")  # SQLite's search stops at a NUL
 
 
 def _decide(db: sqlite3.Connection, notice: Decided) -> list[str]:

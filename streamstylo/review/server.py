@@ -1,6 +1,5 @@
 """The life of the review server: its socket, its token, and the work that it does by the clock."""
 
-import os
 import signal
 import socket
 import time
@@ -13,7 +12,7 @@ from threading import Event, Thread
 import uvicorn
 from prometheus_client import CollectorRegistry, generate_latest
 
-from streamstylo.errors import UserError
+from streamstylo.errors import UserError, socket_cause
 from streamstylo.review import recording
 from streamstylo.review.api import Review
 from streamstylo.review.app import make_app
@@ -26,7 +25,7 @@ from streamstylo.settings.review import ReviewSettings
 
 Job = tuple[Callable[[], None], float]  # and the seconds between its runs
 WEBHOOK_SECONDS = 0.2  # between two looks for messages that are due
-LEAVE_SECONDS = 10  # for the calls in hand
+SHUTDOWN_SECONDS = 10  # for the calls in hand
 
 
 @contextmanager
@@ -36,7 +35,7 @@ def listening(settings: ReviewSettings) -> Iterator[socket.socket]:
     try:
         listener = socket.create_server((settings.bind, settings.port), family=family, backlog=1024)
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        cause = socket_cause(error)
         raise UserError(f"Cannot listen on {settings.bind}:{settings.port}: {cause}. Choose another --port.") from None
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or an answer in two parts waits 40 ms
@@ -64,7 +63,7 @@ class ReviewServer:
         ]
         app = Guard(make_app(review, partial(generate_latest, registry)), settings.review, self.token)
         options = {"log_config": None, "access_log": False, "server_header": False, "proxy_headers": False}
-        config = uvicorn.Config(app, lifespan="off", ws="none", timeout_graceful_shutdown=LEAVE_SECONDS, **options)  # type: ignore[arg-type]
+        config = uvicorn.Config(app, lifespan="off", ws="none", timeout_graceful_shutdown=SHUTDOWN_SECONDS, **options)  # type: ignore[arg-type]
         self._uvicorn, self._listener, self._folder = uvicorn.Server(config), listener, folder
         self._stopped = Event()
         self._failure: Exception | None = None

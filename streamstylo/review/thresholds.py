@@ -7,7 +7,7 @@ import numpy as np
 from streamstylo.events import DAY, HOUR
 from streamstylo.settings.policy import DetectorSettings
 
-WILD_SPANS = 5  # a date this many usual spans from the others is a client's mistake
+OUTLIER_SPANS = 5  # a date this many usual spans from the others is a client's mistake
 
 
 class ScoreHistory:
@@ -55,5 +55,5 @@ def _plausible(times: np.ndarray) -> np.ndarray:
     if not len(known):
         return np.zeros(len(times), bool)
     low, high = np.quantile(known, [0.1, 0.9], method="nearest")
-    margin = WILD_SPANS * max(high - low, 7 * DAY)
+    margin = OUTLIER_SPANS * max(high - low, 7 * DAY)
     return (times >= low - margin) & (times <= high + margin)

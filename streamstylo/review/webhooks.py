@@ -1,6 +1,5 @@
 """Sends one message for each new live case. What waits is in the database, and so survives a restart."""
 
-import binascii
 import hmac
 import logging
 import time
@@ -8,6 +7,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from http import HTTPStatus
 
 import httpx
 import msgspec
@@ -25,8 +25,7 @@ OUTCOMES = ("sent", "retried", "failed")
 TIMEOUT_SECONDS = 15
 MAX_ATTEMPTS, MAX_BACKOFF_SECONDS = 36, HOUR  # the waits double from a second, and add up to a day
 RUN_SECONDS = 1  # of sending in one go, so that a stop need not wait for a backlog
-TRANSIENT = (408, 429)
-GONE = 410
+TRANSIENT = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
 def start_webhooks(
@@ -115,7 +114,8 @@ class Webhook:
                 self._count(self._name, "sent")
                 return False, pause
             cause = f"status {status}"
-            retry = status >= 500 or status in TRANSIENT or (self._service.retries_refusals and status != GONE)
+            is_final = status == HTTPStatus.GONE or not self._service.retries_refusals
+            retry = answer.is_server_error or status in TRANSIENT or not is_final
         retry = retry and attempts + 1 < MAX_ATTEMPTS
         self._count(self._name, "retried" if retry else "failed")
         if not retry or not attempts:
@@ -141,7 +141,7 @@ def _asked_pause(answer: httpx.Response, now: float) -> float:
 
 
 def _signing_key(secret: str | None) -> bytes:
-    with suppress(binascii.Error, ValueError):
+    with suppress(ValueError):
         if secret and secret.startswith("whsec_") and (key := b64decode(secret.removeprefix("whsec_"), validate=True)):
             return key
     raise UserError("`webhooks.json` needs `webhooks.secret`: whsec_ and then the output of `openssl rand -base64 32`.")

@@ -1,11 +1,11 @@
 """The monitor on Kafka, as the review server and the commands use it from several threads."""
 
+import threading
 import time
 import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
-from threading import Event as Flag
 from threading import Lock, Thread
 from typing import Any
 
@@ -55,7 +55,7 @@ class KafkaBackend:
                 refused = publisher.send(events, request if are_decisions else None)
                 sent = [event for place, event in enumerate(events) if place not in refused]
                 now = time.time()
-                recording.record(self._database, [(now, n) for event in sent if (n := _notice_of(event, now))])
+                recording.record_now(self._database, filter(None, (_notice_of(event, now) for event in sent)))
             if are_decisions and not refused:
                 wait(receipts, RECEIPT_SECONDS)
         answers = [Answer(r.result().status, r.result().cause) if r.done() else Answer(QUEUED) for r in receipts]
@@ -74,7 +74,7 @@ class KafkaBackend:
     def labels(self) -> list[Label]:
         return read_labels(self._settings)
 
-    def listen(self, consumer: KafkaConsumer, stopped: Flag) -> None:
+    def listen(self, consumer: KafkaConsumer, stopped: threading.Event) -> None:
         """Hand each answer and receipt to the thread that waits for it."""
         while not stopped.is_set():
             with suppress(KafkaError):
@@ -125,7 +125,7 @@ def kafka_backend(settings: Settings, database: Database) -> Iterator[KafkaBacke
         consumer.assign(places := [TopicPartition(layout[role].name, 0) for role in ("queries", "replies")])
         for place, end in consumer.end_offsets(places).items():
             consumer.seek(place, end)
-        backend, stopped = KafkaBackend(settings, layout, producer, database), Flag()
+        backend, stopped = KafkaBackend(settings, layout, producer, database), threading.Event()
         listener = Thread(target=backend.listen, args=(consumer, stopped))
         listener.start()
         try:

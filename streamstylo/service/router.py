@@ -21,7 +21,8 @@ from streamstylo.service.partition import Partition
 from streamstylo.service.partitioner import home
 from streamstylo.service.topics import Layout
 from streamstylo.settings import Settings
-from streamstylo.sources.decoder import Decoder, encode_event
+from streamstylo.sources.contract import encode_event
+from streamstylo.sources.decoder import Decoder
 
 log = logging.getLogger(__name__)
 

@@ -26,7 +26,7 @@ class Settings(Section, frozen=True):
     idle_days: Annotated[float, Meta(gt=0)] | None = None  # if not set, a profile outlasts the rest of an account
     label_days: Annotated[float, Meta(gt=0)] = 30  # for which an alerted or deleted post can still be labelled
     id_window: Annotated[int, Meta(ge=100)] = 100_000  # of each account's latest posts, whose ids are remembered
-    plugins: tuple[str, ...] = ()  # extra detectors, as "module:factory"
+    plugins: tuple[str, ...] = ()  # extra detectors, as "module:Class"
 
     kafka: KafkaSettings = KafkaSettings()
     oauth: OAuthSettings = OAuthSettings()

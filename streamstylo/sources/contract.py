@@ -17,7 +17,7 @@ from streamstylo.sources.values import as_flag, as_language, as_name, as_require
 MAX_LINKS = 100
 MAX_LINK_CHARS = 1000
 MAX_SIGNAL = 1e12  # far beyond any real one; NaN or infinity would spread through a model
-MAX_NAME_CHARS, MAX_ATTACHMENTS = 200, 100  # more than any platform allows
+MAX_DISPLAY_CHARS, MAX_ATTACHMENTS = 200, 100  # more than any platform allows
 MAX_NOTE_CHARS = 2000  # a few paragraphs; every worker holds all labels in memory
 
 # Marks what encode_event wrote, so that no preset or field expression is applied to it a second time.
@@ -167,11 +167,11 @@ class Contract:
 
 def _describe(post: Post, name: object, url: object, channel_name: object) -> None:
     if name and isinstance(name, str):
-        post.name = name[:MAX_NAME_CHARS].strip()
+        post.name = name[:MAX_DISPLAY_CHARS].strip()
     if url:
         post.url = as_url(url)
     if channel_name and isinstance(channel_name, str) and channel_name.strip() != post.channel:
-        post.channel_name = channel_name[:MAX_NAME_CHARS].strip()
+        post.channel_name = channel_name[:MAX_DISPLAY_CHARS].strip()
 
 
 def _count(attachments: object) -> int:

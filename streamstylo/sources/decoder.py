@@ -8,7 +8,6 @@ from streamstylo.events import Event
 from streamstylo.settings import Settings
 from streamstylo.sources.columns import known_names, list_keys, with_usual_names
 from streamstylo.sources.contract import ACTIONS, ENCODED_START, POST_TYPES, VERSION, VERSION_KEY, Contract
-from streamstylo.sources.contract import encode_event as encode_event
 from streamstylo.sources.jsontext import check_depth, parse_json, too_large
 from streamstylo.sources.own_schema import own_preset
 from streamstylo.sources.rules import Preset, Record

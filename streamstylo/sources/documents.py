@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from streamstylo.errors import BadRecord
 from streamstylo.sources.columns import known_names
 from streamstylo.sources.jsontext import MAX_DEPTH, too_large
-from streamstylo.sources.streams import ASIDES
+from streamstylo.sources.streams import COMMENT_MARKS
 
 # A string also ends at a line break, so one missing quote does not swap strings and structure for the rest of the file.
 _STRING_REST = rb'[^"\\\n]*(?:\\[^\n][^"\\\n]*)*'
@@ -132,7 +132,7 @@ class DocumentSplitter:
         self._gap_start = end
         if stray and not self._in_stray:
             self._in_stray = True
-            if not self._buffer.startswith(ASIDES, stray.start()):
+            if not self._buffer.startswith(COMMENT_MARKS, stray.start()):
                 yield self._line_of(self._dropped + stray.start()), BadRecord("the record must be a JSON object")
 
     def _bytes(self, start: int, end: int) -> bytes | None:

@@ -15,7 +15,7 @@ from streamstylo.sources.columns import USUAL_NAMES, known_names
 from streamstylo.sources.documents import DocumentSplitter
 from streamstylo.sources.inputs import WORKBOOKS, Input
 from streamstylo.sources.jsontext import parse_json
-from streamstylo.sources.streams import ASIDES, CHUNK_BYTES, MESSAGE_START, line_groups
+from streamstylo.sources.streams import CHUNK_BYTES, COMMENT_MARKS, MESSAGE_START, line_groups
 from streamstylo.sources.tables import HEADER_WITHIN_LINES, HeaderTest, header_candidates, table_rows
 
 Format = Literal["JSON Lines", "JSON", "table", "mbox"]
@@ -108,9 +108,8 @@ def _split_text(chunks: Iterator[bytes], form: Format, layout: Layout) -> Iterat
 def _json_lines(groups: Iterator[list[bytes]]) -> Iterator[Piece | None]:
     number = 0
     for lines in groups:
-        yield from [
-            piece for piece in enumerate(lines, number + 1) if piece[1].strip() and not piece[1].startswith(ASIDES)
-        ]
+        numbered = enumerate(lines, number + 1)
+        yield from [(n, line) for n, line in numbered if line.strip() and not line.startswith(COMMENT_MARKS)]
         number += len(lines)
         yield None
 

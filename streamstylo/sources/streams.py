@@ -9,7 +9,7 @@ from xopen import xopen
 from streamstylo.errors import BadRecord
 
 CHUNK_BYTES = 256 * 1024  # large enough that the work for each read is slight, and small beside a process's memory
-ASIDES = (b"```", b"//")  # lines that come along when data is copied from a chat or a page
+COMMENT_MARKS = (b"```", b"//")  # lines that come along when data is copied from a chat or a page
 MESSAGE_START = re.compile(rb"From \S.{0,200}\d\d:\d\d.{0,40}$")  # in an mbox file
 ALWAYS_UNPACKED_BYTES = 16 * 2**20  # too little to do harm, and small files can be very repetitive
 

@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamstylo.cli import terminal
-from streamstylo.cli.findings import print_alerts, print_verdicts
-from streamstylo.cli.marks import split_at_marks
+from streamstylo.cli.findings import print_alerts, print_verdicts, split_at_marks
 from streamstylo.results import Alert, Evidence, Finding, Reason, Verdict
 
 HOSTILE = "a\x1b[2J\x9b31m\x07\r\b\u202e[bold red]:smile:[/]"
@@ -91,5 +90,5 @@ def test_a_csv_cell_cannot_be_a_formula(text):
 def test_pieces_rebuild_the_excerpt_and_mark_what_the_reasons_mark(text, marks):
     pieces = split_at_marks(alert(text, *marks))
     assert "".join(piece for piece, _ in pieces) == text
-    marked = [bool(reasons) for piece, reasons in pieces for _ in piece]
+    marked = [is_marked for piece, is_marked in pieces for _ in piece]
     assert marked == [any(start <= place < end for start, end in marks) for place in range(len(text))]

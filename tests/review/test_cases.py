@@ -132,7 +132,7 @@ def test_deleted_edited_and_erased_text_leaves_the_file(engine, tmp_path):
 
 def test_a_dismissed_post_that_is_edited_into_a_scam_opens_its_case_again(feed, database):
     feed(Post("zed", ADVERT, "p1"), Feedback("p1", "spam", False, "zed"), Post("zed", OTHER_ADVERT, "p1"))
-    [case] = listed(database, "open")
+    [case] = [case for case in listed(database, "open") if case.detector == "spam"]
     assert case.alert.excerpt == OTHER_ADVERT
     assert [member.label for member in members_of(database, case.id)] == [False, None]
 

@@ -24,7 +24,7 @@ from streamstylo.service.router import Router
 from streamstylo.service.shared_state import decode_sightings
 from streamstylo.service.topics import DEFINITIONS, FOLDER, Topic
 from streamstylo.settings import Settings
-from streamstylo.sources.decoder import encode_event
+from streamstylo.sources.contract import encode_event
 from tests.samples import RECORDS
 
 LAYOUT = {role: Topic(role, definition.partitions or 2, 1, role) for role, definition in DEFINITIONS.items()}

@@ -6,7 +6,8 @@ from streamstylo.errors import BadRecord
 from streamstylo.events import Post
 from streamstylo.settings import Settings
 from streamstylo.settings.source import FieldSettings, InputSettings
-from streamstylo.sources.decoder import Decoder, encode_event
+from streamstylo.sources.contract import encode_event
+from streamstylo.sources.decoder import Decoder
 from tests.sources.platforms import SOURCES
 
 OWN_FIELDS = FieldSettings(

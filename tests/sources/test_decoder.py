@@ -6,7 +6,8 @@ import pytest
 from streamstylo.errors import BadRecord, UserError
 from streamstylo.events import Delete, Erase, Feedback, Judged, Post, Probe
 from streamstylo.settings import Settings
-from streamstylo.sources.decoder import Decoder, encode_event
+from streamstylo.sources.contract import encode_event
+from streamstylo.sources.decoder import Decoder
 
 T = 1_767_261_600
 

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from streamstylo.settings import Settings
-from streamstylo.sources.decoder import Decoder, encode_event
+from streamstylo.sources.contract import encode_event
+from streamstylo.sources.decoder import Decoder
 from tests.sources.platforms import T, live, write_export
 
 

@@ -7,7 +7,8 @@ from jsonschema import Draft202012Validator
 from streamstylo.errors import BadRecord, UserError
 from streamstylo.events import Delete, Erase, Feedback, Judged, Post, Probe
 from streamstylo.settings import Settings
-from streamstylo.sources.decoder import Decoder, encode_event
+from streamstylo.sources.contract import encode_event
+from streamstylo.sources.decoder import Decoder
 from streamstylo.sources.presets import PRESETS
 from tests.sources.platforms import EXPORTS, SOURCES, export, live, without_places, write_export
 
