@@ -27,13 +27,14 @@ LANGUAGES = {
     "translated": ("en", "es", "de"),
 }
 # Chosen on sources left out. A long post says more of a generator, but no more of a translator.
-POOLING = {"generated": {"prior": -2.0, "max_weight": 2.0}, "translated": {"prior": -2.0, "max_lowering": 0.5}}
+POOLING = {"generated": {"prior": -2.0, "max_weight": 2.0}, "translated": {"prior": -2.0, "max_lowering": 0.75}}
 # Held-back texts flatter the encoder, as it was tuned on their sources. On sources left out, half its weight is best.
 ENCODER_SHARE = 0.5
 OLDER_DISCOUNT = 0.6  # a logit: few of today's posts are by older generators, and that model errs more
 FITTED_TEXTS = 120  # of each source, label and language: plenty for seven weights, and the encoder is slow
 TRAFFIC_WEIGHT = 0.25  # the share of timelines' posts among the human texts
-FALSE_ACCOUNTS = 0.006  # the share of honest accounts, real or put together from human texts, that may be flagged
+# The share of honest accounts, real or made up of human texts, that may be flagged. To be called a bot is worse.
+FALSE_ACCOUNTS = {"generated": 0.005, "translated": 0.008}
 FALSE_LONG_POSTS = 0.001  # the same for long posts by themselves
 MIN_THRESHOLD, MIN_POST_THRESHOLD = -0.5, 5.0  # however few honest texts were held back
 UNCHECKED_MARGIN = 0.75  # added to the thresholds of a language that has no honest timelines to check them on
@@ -107,18 +108,21 @@ def _set_thresholds(model: MachineTextModel, kind: str, lang: str, tasks: Tasks)
     calibration, english = model.languages[kind][lang], model.languages[kind].get("en")
     floor = english if english and lang != "en" else Calibration([], MIN_THRESHOLD, [], MIN_THRESHOLD)
     real = _timelines([example for example in tasks["accounts"] if example.lang == lang])
-    made_up = _made_up_accounts([e for task in KINDS for e in tasks[task] if e.lang == lang and not e.label])
+    # Each group is held to the limit by itself, or easy texts would make room for false alerts on the hard ones.
+    honest = [real, *(_made_up_accounts([e for e in tasks[task] if e.lang == lang and not e.label]) for task in KINDS)]
     margin = 0 if real else UNCHECKED_MARGIN
 
     def threshold(groups: list[list[Replayed]], least: float) -> float:
         peaks = [[max(account.peak, least) for account in group] for group in groups if group]
-        return round(max([least, *(float(np.quantile(group, 1 - FALSE_ACCOUNTS)) for group in peaks)]) + margin, 3)
+        return round(
+            max([least, *(float(np.quantile(group, 1 - FALSE_ACCOUNTS[kind])) for group in peaks)]) + margin, 3
+        )
 
-    groups = [replay(model, kind, "fast", timelines) for timelines in (real, made_up)]
+    groups = [replay(model, kind, "fast", timelines) for timelines in honest]
     # These first thresholds decide which posts the encoder reads.
     calibration.fast_threshold = calibration.close_threshold = threshold(groups, floor.fast_threshold)
     calibration.post_threshold = (floor.post_threshold or MIN_POST_THRESHOLD) if kind == "generated" else None
-    groups = [replay(model, kind, "auto", timelines) for timelines in (real, made_up)]
+    groups = [replay(model, kind, "auto", timelines) for timelines in honest]
     calibration.close_threshold = threshold(groups, floor.close_threshold)
     if least := calibration.post_threshold:
         logits = [logit for group in groups for account in group for logit in account.long_posts] or [least]

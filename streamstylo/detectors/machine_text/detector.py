@@ -30,7 +30,7 @@ DISMISSED_MEAN = -2.0  # of an account whose alert was wrong: well below every t
 LONG_POST_WORDS = 50  # from here on a post can be flagged by itself
 MIN_ENCODED_WORDS = 8  # on fewer the encoder adds nothing
 # The encoder reads a post while its account, or a long post itself, is within this many logits of its threshold.
-ACCOUNT_REACH, POST_REACH = 1.25, 4.0
+ACCOUNT_REACH, POST_REACH = {"generated": 1.25, "translated": 1.75}, 4.0
 
 Measure = tuple[
     float, float, float, float
@@ -84,6 +84,7 @@ class MachineText(LearningDetector):
             return Finding(None, "abstain", "too_short" if too_short else "unsupported_language")
         may_encode, prior = self._annotators.has_encoder and calibration.close, calibration.prior
         alert_mean = calibration.close_threshold if may_encode else calibration.fast_threshold
+        near_mean = alert_mean - ACCOUNT_REACH[self.name]
         if calibration.max_lowering:
             alert_mean = usual.threshold(
                 reading.shared, reading.lang, alert_mean - calibration.max_lowering, alert_mean
@@ -102,7 +103,7 @@ class MachineText(LearningDetector):
         post_margin = -inf
         if may_encode:
             alert_logit = calibration.post_threshold if words >= LONG_POST_WORDS and calibration.post_threshold else inf
-            is_near = pool.mean(prior) > alert_mean - ACCOUNT_REACH or fast + correction > alert_logit - POST_REACH
+            is_near = pool.mean(prior) > near_mean or fast + correction > alert_logit - POST_REACH
             wanted = is_near and words >= MIN_ENCODED_WORDS
             if encoded := self._annotators.encode(reading, self._model.read_closely, wanted=wanted):
                 logit = calibration.logit(shipped, older, words, encoded)
