@@ -107,6 +107,6 @@ def test_an_account_that_it_stored_under_reddits_id_keeps_its_history(engine):
 
 def test_an_account_that_expires_before_it_posts_again_keeps_its_profile(engine):
     later = END + 200 * DAY
-    engine.expire(engine.state.store, later, at_once=True)
+    engine.expire(now=later, at_once=True)
     assert account_of(engine, "owner") is None
     assert "mismatch" in {alert.detector for alert in engine.process(posts_by("owner", INTRUDER, 100, ts=later)).alerts}
