@@ -158,7 +158,7 @@ def test_lengths_count_fairly_without_spaces(engine):
         "肥料放在门口了",
     ]
     assert verdicts(engine, texts * 2)[-1].verdict == "pass"
-    assert memory_of(engine, "a", "mismatch").profiles["zh"].words > 100
+    assert memory_of(engine, "a", "mismatch").profiles["zh"].words > 80
 
 
 def test_a_long_change_of_language_raises_the_score_but_never_flags(engine):

@@ -15,7 +15,6 @@ from streamstylo.detectors.mismatch.profile import (
     SUMMARY,
     WAITING_POST,
     add_to_summary,
-    flip_bit,
     has_bit,
 )
 from streamstylo.detectors.mismatch.samples import DIMENSIONS, SLOTS, add_to, cosine, dot, length
@@ -32,10 +31,11 @@ MEAN_LOG_SLOTS = 5.5  # about a chat post's
 MAX_RUN = 10  # posts; each costs a pass of the network
 MAX_LOGIT = 30.0  # keeps the odds of a change point far from overflow
 # Honest people too write a few very odd posts in a row, when they shout or paste. So a short run is less likely to
-# be a takeover, and however odd it is, only a part of its logit counts beyond a point. Both are by the run's length.
-RUN_PRIORS = np.array([-8, -6, -4, -2, 0, 0, -0.5, -0.5, -0.5, -0.5])
-RUN_DISCOUNTS = 1 - (np.arange(1, MAX_RUN + 1) / MAX_RUN) ** 1.5
-DISCOUNTED_FROM = -4.0
+# be a takeover, and however odd it is, only a part of its logit counts beyond a point. The longest runs overlap so
+# much that they would count the same evidence several times. Both are by the run's length.
+RUN_PRIORS = np.array([-6, -4, -2, -1, 0, -0.5, -1, -1, -1, -1])
+RUN_DISCOUNTS = 1 - (np.arange(1, MAX_RUN + 1) / MAX_RUN) ** 2
+DISCOUNTED_FROM = -2.0
 
 
 class Measures(NamedTuple):
@@ -77,7 +77,7 @@ SCALARS = len(Measures._fields)
 SIZE, VOCABULARY, MANNER = (Measures._fields.index(name) for name in ("size", "vocabulary", "manner"))
 MEASURE_NAMES = [*Measures._fields, *(f"{kind}_{n}" for kind in ("in_class", "excess_known") for n in range(CLASSES))]
 FEATURE_NAMES = [*(f"{of}.{name}" for of in ("run", "usual") for name in MEASURE_NAMES), *Context._fields]
-FEATURES = len(FEATURE_NAMES)  # the network's inputs, in that order
+FEATURES = len(FEATURE_NAMES)  # the network's inputs, in that order; `_run_network` needs a multiple of three
 
 
 class Others(NamedTuple):
@@ -196,20 +196,18 @@ def _count_in_waiting(
     slots: Array, bits: Array, shares: _Shares, posts: Array, waiting_slots: Array, known: Array
 ) -> float:
     """Fill in `known` for the later change points. Return the post's greatest overlap with a waiting one."""
-    in_post, unknown = np.zeros(SLOTS // 8, np.uint8), np.zeros(SLOTS // 8, np.uint8)
+    marks = np.zeros(SLOTS, np.uint8)  # 1 for an n-gram of the post, and 2 until an earlier post is seen to have it
     for slot in slots:
-        is_first = 1 - has_bit(in_post, slot)
-        flip_bit(in_post, slot, is_first)
-        flip_bit(unknown, slot, is_first & (1 - has_bit(bits, slot)))
+        marks[slot] = 2 - has_bit(bits, slot)
     start, overlap = 0, 0.0
     for point in range(1, len(posts)):
         size, in_both = int(posts[point - 1].slots), 0
         for rarity in range(CLASSES):
             known[point, rarity] = known[point - 1, rarity]
         for slot in waiting_slots[start : start + size]:
-            in_both += has_bit(in_post, slot)
-            if has_bit(unknown, slot):
-                flip_bit(unknown, slot, 1)
+            in_both += marks[slot] > 0
+            if marks[slot] == 2:
+                marks[slot] = 1
                 known[point, CLASS_OF_SHARE[np.uint8(_share(shares, slot))]] += 1
         start, overlap = start + size, max(overlap, 2 * in_both / (size + len(slots)))
     return overlap
@@ -268,10 +266,10 @@ def _run_network(network: Array, inputs: Array, hidden: Array) -> Any:
     """One hidden layer. A column is a unit: its input weights, its bias and its output weight."""
     for unit in range(len(hidden)):
         hidden[unit] = network[FEATURES, unit]
-    for n in range(FEATURES):
-        value = inputs[n]
+    for n in range(0, FEATURES, 3):  # three inputs at a time, as `hidden` cannot stay in registers
+        first, second, third = inputs[n], inputs[n + 1], inputs[n + 2]
         for unit in range(len(hidden)):
-            hidden[unit] += value * network[n, unit]
+            hidden[unit] += first * network[n, unit] + second * network[n + 1, unit] + third * network[n + 2, unit]
     total = np.float32(0)
     for unit in range(len(hidden)):
         total += max(hidden[unit], np.float32(0)) * network[FEATURES + 1, unit]

@@ -213,12 +213,11 @@ class Mismatch(LearningDetector):
         memory.model = self.shared_version
 
     def _take_stored(self, profile: Profile, posts: list[OwnPost], cohort: Cohort, reading: PostContext) -> None:
-        for post, sample in zip(posts, self._samples(posts), strict=True):
-            if profile.posts < FIRST_PROFILE_POSTS:
-                tracking.add_posts(profile, [sample])
-                profile.posts += 1
-            else:
-                self._tracker.take(post.stored.number, sample, profile, cohort, _hash_of(reading.post.account))
+        samples, first = self._samples(posts), max(0, FIRST_PROFILE_POSTS - profile.posts)
+        tracking.add_posts(profile, samples[:first])
+        profile.posts += first
+        for post, sample in zip(posts[first:], samples[first:], strict=True):
+            self._tracker.take(post.stored.number, sample, profile, cohort, _hash_of(reading.post.account))
 
     def _samples(self, posts: Sequence[OwnPost]) -> list[Sample]:
         return self._tracker.samples([post.text.authored for post in posts])

@@ -68,11 +68,6 @@ def has_bit(bits: Array, slot: Any) -> Any:
     return (bits[np.uint32(slot >> 3)] >> (slot & 7)) & 1
 
 
-@njit(cache=True, inline="always")
-def flip_bit(bits: Array, slot: Any, flip: Any) -> None:
-    bits[np.uint32(slot >> 3)] ^= flip << (slot & 7)
-
-
 @njit(cache=True, fastmath=True, inline="always")
 def add_to_summary(summary: Any, post: Any) -> None:
     for n in range(DIMENSIONS):
@@ -92,9 +87,8 @@ def absorb(bits: Array, summary_floats: Array, post_floats: Array, slots: Array)
     for post in post_floats.view(WAITING_POST):
         add_to_summary(summary, post)
     for slot in slots:
-        is_new = 1 - has_bit(bits, slot)
-        flip_bit(bits, slot, is_new)
-        new_slots += is_new
+        new_slots += 1 - has_bit(bits, slot)
+        bits[np.uint32(slot >> 3)] |= 1 << (slot & 7)
     summary.bits_set += new_slots
 
 

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
+from dataclasses import dataclass
+from itertools import count
 from random import Random
 from typing import NamedTuple
 
@@ -39,6 +41,18 @@ class Step(NamedTuple):
     comparison: Comparison
 
 
+@dataclass
+class _Timeline:
+    number: int
+    account: int  # for a takeover, the number of the owner's timeline
+    author: Author
+    texts: list[str]
+    samples: list[Sample]
+    profile: Profile
+    place: int  # of its next post; below FIRST_PROFILE_POSTS until it joins the platform
+    intruded: int = 0
+
+
 def platforms_of(groups: Iterable[list[Author]], rng: Random, *, varied: bool = False) -> Iterator[list[Author]]:
     """Authors who post side by side: those of one source and language. `varied` adds tiny and mixed platforms."""
     for group in groups:
@@ -57,35 +71,45 @@ def platforms_of(groups: Iterable[list[Author]], rng: Random, *, varied: bool = 
 def replay(
     tracker: Tracker, platforms: Iterable[list[Author]], rng: Random, takeovers: float, *, varied: bool = False
 ) -> Iterator[Step]:
-    """`takeovers` is the chance of one after each post. `varied` adds long timelines and changes of bundle."""
-    timelines = 0
+    """`takeovers` is the chance of one before each post. `varied` adds long timelines and changes of bundle.
+
+    All post in turn, stolen accounts too. Otherwise a change in the cohort would tell that a timeline is honest.
+    """
+    numbers = count()
     for authors in platforms:
         # Strangers have no account of their own here, or the cohort would know their words.
         strangers = authors[: len(authors) // 4 or len(authors) // 2] if takeovers else []
-        joining, stream = rng.choice([1, 1, LATE_JOINING_POSTS]), []
+        joining, cohort, active = rng.choice([1, 1, LATE_JOINING_POSTS]), Cohort(), []
         for author in authors[len(strangers) :]:
-            posts = len(author.samples) if varied and rng.random() < LONG_TIMELINES else HONEST_POSTS
-            timelines, joined = timelines + 1, rng.randrange(joining)
-            profile = Profile(posts=FIRST_PROFILE_POSTS)
-            tracking.add_posts(profile, author.samples[:FIRST_PROFILE_POSTS])
-            places = range(FIRST_PROFILE_POSTS, min(posts, len(author.samples)))
-            stream += [(joined + place, timelines, place, author, profile) for place in places]
-        cohort = Cohort()
-        for _, account, place, author, profile in sorted(stream, key=lambda post: post[:2]):
-            is_mature = place >= MIN_POSTS
-            if is_renewed := varied and is_mature and rng.random() < NEW_BUNDLES:
-                tracking.absorb_waiting(profile)
-                tracking.renew_embedding(profile, author.samples[max(0, place - rng.choice(STORED_POSTS)) : place])
-            if strangers and is_mature and (is_renewed or rng.random() < takeovers):
-                timelines, stranger, stolen = timelines + 1, rng.choice(strangers), deepcopy(profile)
-                start, intruded = rng.randrange(len(stranger.samples) - INTRUDER_POSTS), 0
-                texts = author.texts[:place] + stranger.texts[start : start + INTRUDER_POSTS]
-                for number, sample in enumerate(stranger.samples[start : start + INTRUDER_POSTS], place):
-                    if comparison := tracker.take(number, sample, stolen, cohort, account):
-                        intruded += 1
-                        yield Step(timelines, author, texts, number, intruded, comparison)
-            comparison = tracker.take(place, author.samples[place], profile, cohort, account)
-            if comparison and is_mature:
-                yield Step(account, author, author.texts, place, 0, comparison)
-            if profile.posts >= profile.next_cohort_update:
-                cohort = tracking.updated_cohort(profile, cohort, account)
+            samples = author.samples if varied and rng.random() < LONG_TIMELINES else author.samples[:HONEST_POSTS]
+            number, profile = next(numbers), Profile(posts=FIRST_PROFILE_POSTS)
+            tracking.add_posts(profile, samples[:FIRST_PROFILE_POSTS])
+            place = FIRST_PROFILE_POSTS - rng.randrange(joining)
+            active.append(_Timeline(number, number, author, author.texts, samples, profile, place))
+        while active := [each for each in active if each.place < len(each.samples)]:
+            for each in active:  # which grows by the takeovers
+                place, profile, is_honest = each.place, each.profile, each.number == each.account
+                each.place += 1
+                if place < FIRST_PROFILE_POSTS:
+                    continue
+                if is_honest and place >= MIN_POSTS:
+                    if is_renewed := varied and rng.random() < NEW_BUNDLES:
+                        tracking.absorb_waiting(profile)
+                        tracking.renew_embedding(
+                            profile, each.samples[max(0, place - rng.choice(STORED_POSTS)) : place]
+                        )
+                    if strangers and (is_renewed or rng.random() < takeovers):
+                        active.append(_stolen(each, next(numbers), place, rng.choice(strangers), rng))
+                comparison = tracker.take(place, each.samples[place], profile, cohort, each.account)
+                if comparison and place >= MIN_POSTS:
+                    each.intruded += not is_honest
+                    yield Step(each.number, each.author, each.texts, place, each.intruded, comparison)
+                if is_honest and profile.posts >= profile.next_cohort_update:
+                    cohort = tracking.updated_cohort(profile, cohort, each.account)
+
+
+def _stolen(owner: _Timeline, number: int, place: int, stranger: Author, rng: Random) -> _Timeline:
+    start = rng.randrange(len(stranger.samples) - INTRUDER_POSTS)
+    texts = owner.texts[:place] + stranger.texts[start : start + INTRUDER_POSTS]
+    samples = owner.samples[:place] + stranger.samples[start : start + INTRUDER_POSTS]
+    return _Timeline(number, owner.account, owner.author, texts, samples, deepcopy(owner.profile), place)

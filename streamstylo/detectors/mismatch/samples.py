@@ -28,13 +28,7 @@ def grams_of(texts: Sequence[str]) -> Grams:
 
 def samples_of(grams: Grams, rows: Array, projection: Array) -> list[Sample]:
     """`rows` gives each bucket's row in `projection`, or 0 for none."""
-    slots, sums = (
-        (grams.buckets % SLOTS).astype(np.uint16),
-        _sum_rows(rows.take(grams.buckets), grams.bounds, projection),
-    )
-    # A long post says more than a short one, but far less than as many short ones.
-    scales = np.diff(grams.bounds) ** 0.25 / (np.linalg.norm(sums, axis=1) + 1e-3)
-    embeddings = (sums * scales[:, None]).astype(np.float32)
+    slots, embeddings = _project(*grams, rows, projection)
     spans = pairwise(grams.bounds.tolist())
     return [Sample(slots[start:end], embedding) for (start, end), embedding in zip(spans, embeddings, strict=True)]
 
@@ -44,15 +38,25 @@ def is_one_word(text: Cleaned) -> bool:
     return text.words <= 3 and " " not in text.prose  # without spaces, one word can count as three
 
 
-@njit(cache=True)
-def _sum_rows(rows: Array, bounds: Array, table: Array) -> Array:
-    sums = np.zeros((len(bounds) - 1, DIMENSIONS), np.int32)
-    for text in range(len(sums)):
-        total = sums[text]
-        for row in rows[bounds[text] : bounds[text + 1]]:
-            for k in range(table.shape[1]):
-                total[k] += table[row, k]
-    return sums
+@njit(cache=True, fastmath=True)
+def _project(buckets: Array, bounds: Array, rows: Array, projection: Array) -> tuple[Array, Array]:
+    slots, found = np.empty(len(buckets), np.uint16), np.empty(len(buckets) + 3, np.uint16)
+    embeddings = np.zeros((len(bounds) - 1, DIMENSIONS), np.float32)
+    for text in range(len(embeddings)):
+        total, count = embeddings[text], 0
+        for n in range(np.uint64(bounds[text]), np.uint64(bounds[text + 1])):
+            slots[n], found[np.uint64(count)] = buckets[n] % np.uint32(SLOTS), rows[buckets[n]]
+            count += rows[buckets[n]] > 0
+        found[count] = found[count + 1] = found[count + 2] = 0  # whose row is all zeros
+        for n in range(0, count, 4):  # four rows at a time, as `total` cannot stay in registers
+            a, b, c, d = found[n], found[n + 1], found[n + 2], found[n + 3]
+            for k in range(projection.shape[1]):
+                total[k] += np.int16(projection[a, k] + projection[b, k] + projection[c, k] + projection[d, k])
+        # A long post says more than a short one, but far less than as many short ones.
+        scale = np.float32((bounds[text + 1] - bounds[text]) ** 0.25 / length(total))
+        for k in range(DIMENSIONS):
+            total[k] *= scale
+    return slots, embeddings
 
 
 @njit(cache=True, fastmath=True)
@@ -71,7 +75,10 @@ def length(vector: Array) -> float:
 
 @njit(cache=True, fastmath=True)
 def cosine(left: Array, right: Array) -> float:
-    return dot(left, right) / (length(left) * length(right))
+    both = first = second = np.float32(0)
+    for n in range(len(left)):
+        both, first, second = both + left[n] * right[n], first + left[n] * left[n], second + right[n] * right[n]
+    return both / np.sqrt(np.float64(first * second) + 1e-9)
 
 
 @njit(cache=True, fastmath=True)

@@ -14,7 +14,7 @@ from streamstylo.features.ngrams import Array
 FIRST_PROFILE_POSTS = 4  # most accounts post only a few times, and are spared a profile's 6 kB
 MIN_POSTS = 15  # the network is trained on no younger profiles
 MIN_WAITING, MAX_WAITING = 4, MAX_RUN - 1  # a shorter run is never cleared, as it counts for little however odd
-CLEARED_LOGIT = -10.0  # a change point below this adds almost nothing to the odds, so its post need not wait
+CLEARED_LOGIT = -6.5  # a change point below this hardly ever recovers, so its post need not wait
 OWNER_IS_BACK_LOGIT = -7.0  # near an honest account's usual logit, so that one ordinary post does not end an alarm
 FADE_POSTS = 16  # a bit that is not set again lasts at most eight times as many posts
 FULL_BITS = SLOTS // 2  # a profile of long posts fades sooner, or it would hold nearly every n-gram
@@ -104,7 +104,7 @@ def add_posts(profile: Profile, samples: Sequence[Sample]) -> None:
 
 def updated_cohort(profile: Profile, cohort: Cohort, account: int) -> Cohort:
     """Renew the account's copy in the cohort. The next is due the later, the more its profile has settled."""
-    profile.next_cohort_update = profile.posts + min(profile.posts // 2 + 4, MAX_POSTS_PER_COHORT_UPDATE)
+    profile.next_cohort_update = profile.posts + min(profile.posts // 3 + 3, MAX_POSTS_PER_COHORT_UPDATE)
     return cohort.joined_by(account, profile)
 
 

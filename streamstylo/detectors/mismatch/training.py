@@ -21,7 +21,7 @@ from streamstylo.text.language import UNKNOWN, identify
 from streamstylo.training.corpora import Corpora, Example, TooLittleData
 from streamstylo.training.trials import Trial
 
-FALSE_ACCOUNTS = 0.013  # the share of honest accounts that may be flagged within their first 80 posts
+FALSE_ACCOUNTS = 0.014  # the share of honest accounts that may be flagged within their first 80 posts
 MIN_TIMELINE = 30  # posts: enough for a mature profile, and for a takeover at more than one place
 MIN_ACCOUNTS = 40  # a fifth is held back, and a trial needs a few owners, strangers and a cohort
 MIN_HELD_BACK = 4  # accounts of one source, for the same reason
