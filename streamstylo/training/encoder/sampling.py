@@ -11,7 +11,7 @@ from streamstylo.text.encoder import HEADS, MAX_TOKENS, encoder_text, prose_text
 from streamstylo.text.token_table import MAX_CHARS, TokenTable
 from streamstylo.training.augmenting import Names, excerpt, vary_typography
 from streamstylo.training.corpora import Example, TooLittleData
-from streamstylo.training.machine_text import MODEL_WRITTEN
+from streamstylo.training.machine_text import HUMAN_SOURCES, MODEL_WRITTEN
 
 # The texts of each task and label in one step.
 COUNTS = {
@@ -32,6 +32,7 @@ AUTHORS, POSTS_PER_SIDE = 18, 4  # in one step: authors of one platform, each wi
 MAX_AUTHORS = 100  # a platform with more is drawn no more often
 MAX_SPAM_SOURCE = 500  # the same for the examples of a source of spam, as the largest are the least like chat
 MAX_SOURCE = 2_000  # and for any other source, so that the large old corpora do not drown today's models
+OWN_BOOST = 2  # the project's own examples are few, and the only ones in the manner of today's chat
 MIN_MACHINE_WORDS = 5  # a shorter post is never judged as machine text
 MIN_CROP, STYLE_CROP = 20, 40  # in tokens: time grows with each, and many short texts teach more than a few long ones
 LONE_CLASS = 150  # a source of translations without originals counts as one with this many
@@ -47,26 +48,26 @@ class Sample(NamedTuple):
 class Sampler:
     def __init__(self, tasks: Mapping[str, list[Example]], table: TokenTable) -> None:
         self._table, self._rng = table, Random(0)
-        self.pools: dict[tuple[str, int], dict[PoolKey, list[Example]]] = {key: defaultdict(list) for key in COUNTS}
-        for (task, label), pools in self.pools.items():
+        self._pools: dict[tuple[str, int], dict[PoolKey, list[Example]]] = {key: defaultdict(list) for key in COUNTS}
+        for (task, label), pools in self._pools.items():
             for e in tasks[task]:
                 long_enough = e.text.folded if task in SPAM_TASKS else e.text.words >= MIN_MACHINE_WORDS
                 if e.label == label and long_enough and not e.held_back:
-                    pools[e.source, "" if task not in ("spam", "translated") else e.lang].append(e)
+                    pools[e.source, e.lang if task in ("spam", "translated") else ""].append(e)
         self._platforms = _timelines_by_platform(tasks["accounts"])
-        self.pools = {key: pools for key, pools in self.pools.items() if pools}
-        if not self._platforms or not self.pools.keys() >= COUNTS.keys() - {("older", 1), ("doubtful", 0)}:
+        self._pools = {key: pools for key, pools in self._pools.items() if pools}
+        if not self._platforms or not self._pools.keys() >= COUNTS.keys() - {("older", 1), ("doubtful", 0)}:
             raise TooLittleData(
                 "Tuning the encoder needs both labels of spam, generated and translated, "
                 f"and two accounts of one source with {2 * POSTS_PER_SIDE} posts each."
             )
         self._names = Names(tasks["translated"] + tasks["accounts"])
-        self._fillers = [example for pool in self.pools["accounts", 0].values() for example in pool]
+        self._fillers = [example for pool in self._pools["accounts", 0].values() for example in pool]
         self._streams: dict[tuple[str, int, PoolKey], Iterator[Example]] = {}
 
     def labelled(self) -> list[Sample]:
         samples = []
-        for (task, label), pools in self.pools.items():
+        for (task, label), pools in self._pools.items():
             weights = [self._weight(task, label, key) for key in pools]
             for key in self._rng.choices(list(pools), weights, k=COUNTS[task, label]):
                 stream = self._streams.setdefault((task, label, key), self._endless(pools[key]))
@@ -84,12 +85,15 @@ class Sampler:
         return [token_ids(self._table, encoder_text(post.text), STYLE_CROP) for post in posts]
 
     def _weight(self, task: str, label: int, key: PoolKey) -> float:
-        size = len(self.pools[task, label][key])
+        size, boost = (
+            len(self._pools[task, label][key]),
+            OWN_BOOST if key[0].startswith((MODEL_WRITTEN, "twins_")) else 1,
+        )
         if task == "spam":
-            return min(size, MAX_SPAM_SOURCE)
+            return boost * min(size, MAX_SPAM_SOURCE)
         if task == "translated":  # both labels about alike from each source, or the source would give the label away
-            size = min(size, max(LONE_CLASS, 2 * len(self.pools[task, 1 - label].get(key, ()))))
-        return float(min(size, MAX_SOURCE) ** 0.5)
+            size = min(size, max(LONE_CLASS, 2 * len(self._pools[task, 1 - label].get(key, ()))))
+        return boost * float(min(size, MAX_SOURCE) ** 0.5)
 
     def _endless(self, pool: list[Example]) -> Iterator[Example]:
         """Each example once before any comes again. Those with many near copies come late."""
@@ -111,8 +115,8 @@ class Sampler:
         if example.label:
             targets[task] = 1
             targets.pop(ALIKE.get(task, ""), None)
-            if task == "generated" and example.source.startswith(MODEL_WRITTEN):
-                del targets["spam"]
+        if task == "generated" and (example.source.startswith(MODEL_WRITTEN) or example.source in HUMAN_SOURCES):
+            del targets["spam"]  # these come from corpora of spam
         return Sample(token_ids(self._table, text, rng.randint(MIN_CROP, MAX_TOKENS)), targets)
 
 

@@ -41,31 +41,31 @@ def train_encoder(tasks: Mapping[str, list[Example]], steps: int, folder: Path) 
 class Tuner:
     def __init__(self, base: torch.nn.Module, sampler: Sampler, table: TokenTable) -> None:
         torch.manual_seed(0)
-        self.sampler, self._table = sampler, table
-        self.lower, self.upper = Lower(base, len(table)), Upper(base)
-        new = [*self.lower.widen.parameters(), *self.lower.head.parameters(), *self.upper.head.parameters()]
-        old = [*self.lower.layers.parameters(), *self.lower.norm.parameters(), *self.upper.layers.parameters()]
-        self._dense = [*new, *old, self.lower.positions]
+        self._sampler, self._table = sampler, table
+        self._lower, self._upper = Lower(base, len(table)), Upper(base)
+        new = [*self._lower.widen.parameters(), *self._lower.head.parameters(), *self._upper.head.parameters()]
+        old = [*self._lower.layers.parameters(), *self._lower.norm.parameters(), *self._upper.layers.parameters()]
+        self._dense = [*new, *old, self._lower.positions]
         groups = [{"params": new, "lr": NEW_LEARNING_RATE}, {"params": self._dense[len(new) :]}]
         self._optimizers = [
             torch.optim.AdamW(groups, LEARNING_RATE, fused=True),
-            torch.optim.SparseAdam(self.lower.adjustments.parameters(), ADJUSTMENT_LEARNING_RATE, betas=(0.9, 0.95)),
+            torch.optim.SparseAdam(self._lower.adjustments.parameters(), ADJUSTMENT_LEARNING_RATE, betas=(0.9, 0.95)),
         ]
 
     def tune(self, steps: int, folder: Path) -> None:
         losses = []
         for step in range(1, steps + 1):
-            losses.append(self.step(min(step / WARM_UP_STEPS, 1, (1 - (step - 1) / steps) / COOL_DOWN_SHARE)))
+            losses.append(self._step(min(step / WARM_UP_STEPS, 1, (1 - (step - 1) / steps) / COOL_DOWN_SHARE)))
             if step % LOG_STEPS == 0:
                 means = zip((*HEADS, "style"), np.mean(losses[-LOG_STEPS:], axis=0), strict=True)
                 log.info("Step %d of %d. Losses: %s", step, steps, ", ".join(f"{k} {v:.3f}" for k, v in means))
-        export(self.lower, self.upper, folder)
+        export(self._lower, self._upper, folder)
 
-    def step(self, rate: float) -> list[float]:
+    def _step(self, rate: float) -> list[float]:
         """Learn from one draw, at this share of the full learning rates. Returns each head's loss, and the style's."""
-        head_losses = self._head_losses(self.sampler.labelled())
+        head_losses = self._head_losses(self._sampler.labelled())
         head_losses.sum().backward()
-        style_loss = self._style_loss(self.sampler.authors())
+        style_loss = self._style_loss(self._sampler.authors())
         (STYLE_WEIGHT * style_loss).backward()
         torch.nn.utils.clip_grad_norm_(self._dense, 1.0)
         for optimizer in self._optimizers:
@@ -78,7 +78,7 @@ class Tuner:
     def _head_losses(self, samples: list[Sample]) -> Tensor:
         ids, vectors, packing = self._inputs([sample.ids for sample in samples])
         with torch.autocast("cpu", torch.bfloat16):
-            logits = self.upper(self.lower(ids, vectors, packing)[1], packing)[1].float()
+            logits = self._upper(self._lower(ids, vectors, packing)[1], packing)[1].float()
         targets = torch.tensor([[sample.targets.get(head, -1) for head in HEADS] for sample in samples])
         known, smoothed = targets >= 0, (targets.clamp(0) - LABEL_NOISE).abs()
         losses = functional.binary_cross_entropy_with_logits(logits, smoothed, reduction="none")
@@ -87,7 +87,7 @@ class Tuner:
     def _style_loss(self, posts: list[list[int]]) -> Tensor:
         """InfoNCE (van den Oord et al., 2018): a stretch of posts, and each post alone, must find its author."""
         with torch.autocast("cpu", torch.bfloat16):
-            styles = self.lower(*self._inputs(posts))[0].float()
+            styles = self._lower(*self._inputs(posts))[0].float()
         sides = styles.view(-1, 2, POSTS_PER_SIDE, STYLE_DIMENSIONS).unbind(1)
         authors, losses = torch.arange(len(sides[0])), []
         for own, other in (sides, sides[::-1]):
