@@ -31,7 +31,7 @@ MAX_LANGUAGES = 3  # each profile takes about 12 kB
 HISTORY_CHARS = 1200  # of a stored post; enough to fill what a profile reads once markup is gone
 LOGIT_PER_MARGIN = 2.0  # brings a logit to the learner's scale, where examples lie at -1 and 1
 MAX_LABEL_WEIGHT = 0.35  # a label moves every account's score, so it takes several to move it far
-UNREMARKABLE = -7.0  # about an honest account's logit
+UNREMARKABLE = -8.0  # about an honest account's logit
 MAX_NEW_LANGUAGE_LOGIT = -1.0  # a change of language is worth a look, but never an alert
 SHOWN_POSTS = 5  # on each side of the change, in an alert
 

@@ -35,7 +35,7 @@ def samples_of(grams: Grams, rows: Array, projection: Array) -> list[Sample]:
 
 def is_one_word(text: Cleaned) -> bool:
     """Such a post is no evidence: in a game of guesses or counting, everyone writes alike."""
-    return text.words <= 3 and " " not in text.prose  # without spaces, one word can count as three
+    return text.words <= 3 and len(text.authored.split()) <= 1  # without spaces, one word can count as three
 
 
 @njit(cache=True, fastmath=True)
