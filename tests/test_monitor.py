@@ -1,30 +1,10 @@
-import re
-import sys
 from datetime import datetime
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from streamstylo import BadRecord, Monitor, UserError
 from tests.samples import ADVERT
-
-USAGE, PLUGIN, PLUGIN_USAGE = re.findall(
-    r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/python.md").read_text(encoding="utf-8"), re.S
-)
-
-
-def test_the_documented_example(capsys):
-    exec(USAGE, {})
-    assert capsys.readouterr().out.split() == ["flag", "pass"]
-
-
-def test_the_documented_plug_in(tmp_path, monkeypatch, capsys):
-    (tmp_path / "shouting.py").write_text(PLUGIN)
-    monkeypatch.syspath_prepend(tmp_path)
-    exec(PLUGIN_USAGE, {})
-    del sys.modules["shouting"]
-    assert capsys.readouterr().out.split() == ["[]", "[]", "['shouting']"]
 
 
 def test_a_bad_record_is_named_and_nothing_is_applied():

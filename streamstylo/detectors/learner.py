@@ -21,6 +21,7 @@ MIN_ONLINE_LABELS, BLOCK_LABELS = 200, 500
 # are this many, the part of a rise that shared words give by chance does not count. It grows with the root of the
 # number of labels, as a sum of chance overlaps does, and beyond the last figure nothing would be taught.
 MIN_NEGATIVES, CHANCE_RISE, MAX_CHANCE_RISE = 10, 0.07, 0.9
+HASHED_AT_ONCE = 500  # labels, which bounds the memory that hashing takes at a start
 NO_BUCKETS = np.zeros(0, np.uint32)
 
 
@@ -185,8 +186,10 @@ class LearningDetector(Detector):
         # A surviving label is the same object, and its text need not be hashed again.
         known = dict(zip(map(id, self._labels[kept:]), self._lessons[kept:], strict=True))
         lost = sum(lesson is not None for lesson in known.values())
-        if new := [label for label in labels if id(label) not in known]:
-            known.update(zip(map(id, new), self.lessons(new), strict=True))
+        new = [label for label in labels if id(label) not in known]
+        for start in range(0, len(new), HASHED_AT_ONCE):
+            part = new[start : start + HASHED_AT_ONCE]
+            known.update(zip(map(id, part), self.lessons(part), strict=True))
         self._labels[kept:], self._lessons[kept:] = labels, [known[id(label)] for label in labels]
         self.replace_lessons(lost, [lesson for lesson in self._lessons[kept:] if lesson is not None])
 

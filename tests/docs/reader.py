@@ -91,8 +91,8 @@ class Reader:
         if not (server := KEEPS_RUNNING.search(line)):
             assert shell.wait(300) == 0, f"{line}\n{self._printed()[start:]}"
             return
-        ready = {"run": lambda: "Ready with" in self._printed()[start:], "serve": self._serves}.get(server[1], list)
-        self._wait(lambda: ready is list or shell.poll() is not None or ready(), f"{line} did not start")
+        if ready := {"run": lambda: "Ready with" in self._printed()[start:], "serve": self._serves}.get(server[1]):
+            self._wait(lambda: shell.poll() is not None or ready(), f"{line} did not start")
         assert shell.poll() is None, f"{line}\n{self._printed()[start:]}"
 
     def _python(self, code):
