@@ -14,8 +14,7 @@ def njit(*, cache: bool, **options: Any) -> Callable[[F], F]:
     """As Numba's, except that code is compiled at each start where no folder can keep it."""
 
     def compiled(function: F) -> F:
-        # Nothing calls them from C, and that wrapper takes time to compile.
-        dispatcher = numba.njit(no_cfunc_wrapper=True, **options)(function)  # noqa: TID251
+        dispatcher = numba.njit(**options)(function)  # noqa: TID251
         if cache and is_jitted(dispatcher):  # not under NUMBA_DISABLE_JIT
             with suppress(RuntimeError):  # a read-only file system
                 dispatcher.enable_caching()

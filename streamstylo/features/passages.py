@@ -1,6 +1,7 @@
 """Finds the run of words in a text to which a linear model gives the highest margin."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -48,7 +49,7 @@ def _passages(
     start = grams_before = 0
     for row, length in enumerate(lengths):
         text = points[start : start + length]
-        none = np.int64(0)  # for a literal, Numba would compile the hashing once more
+        none: Any = np.int64(0)  # for a literal, Numba would compile the hashing once more
         buckets, counts = locate_points(text, chars, words, none, none, ranks)
         # For each n-gram: its share of the margin and of the norm, and its last place in this text, or less than 0.
         pulls, squares = np.empty((2, len(buckets)), np.float32)

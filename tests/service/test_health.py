@@ -18,10 +18,10 @@ def test_a_stuck_engine_fails_healthz_and_shows_its_true_lag(deploy, tmp_path):
 import os
 from streamstylo.engine.engine import Engine
 process = Engine.process
-def stuck(*arguments):
+def stuck(*arguments, **options):
     while os.path.exists({str(flag)!r}):
         pass
-    return process(*arguments)
+    return process(*arguments, **options)
 Engine.process = stuck
 """
     rig = deploy(kafka_stall_seconds=7)  # longer than the session: heartbeats must go on meanwhile
