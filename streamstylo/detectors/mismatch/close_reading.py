@@ -1,4 +1,4 @@
-"""The encoder's view of a suspected change. It costs a thousand times the first comparison, so few posts get it."""
+"""The encoder's view of a suspected change. It costs several hundred times the first comparison, so few posts get it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from streamstylo.text.encoder import Encoder
 
 EARLIER_POSTS, MIN_POSTS = 16, 2  # more earlier posts add nothing; fewer on a side have no likeness among themselves
-MAX_CORRECTION = 1.5  # of the logit, so the encoder reads only this near the threshold: one honest account in fifteen
+MAX_CORRECTION = 1.5  # of the logit, so the encoder reads only this near the threshold
 
 
 class CloseWeights(NamedTuple):

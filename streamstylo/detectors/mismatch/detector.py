@@ -157,7 +157,8 @@ class Mismatch(LearningDetector):
         seen = Evidence(profile.posts, profile.words)
         if finding.verdict != "flag":
             return [reason("The latest posts are like the account's earlier ones.", "style.change", logit)], seen
-        change_point = comparison.change_point if comparison and not profile.alarmed else profile.suspect_from
+        suspected = comparison.change_point if comparison else profile.first_waiting
+        change_point = profile.suspect_from if profile.alarmed else suspected
         earlier, latest = _split(_own_posts(reading, {reading.lang, UNKNOWN}), change_point)
         latest.append(OwnPost(StoredPost(reading.post, reading.lang, reading.now), reading.text))
         subject = f"The last {len(latest)} posts are" if len(latest) > 1 else "This post is"
