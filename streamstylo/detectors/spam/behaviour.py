@@ -46,6 +46,8 @@ def length_of(text: str) -> int:
 
 
 def is_distinctive(folded: str) -> bool:
+    if folded.startswith(("/", "!")) and " " not in folded:  # a command to a bot, which everybody types alike
+        return False
     return len(folded) >= DISTINCTIVE_CHARS or length_of(folded) >= DISTINCTIVE_CHARS
 
 

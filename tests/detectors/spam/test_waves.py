@@ -106,3 +106,10 @@ def test_a_few_accounts_cannot_set_the_platforms_usual_wording():
     for n in range(usual.BLOCK):
         usual.vote_on_wording(shared, 9 + n / 1e4, 10 + n)
     assert usual.wording_level(shared) == pytest.approx(9, abs=0.1)
+
+
+def test_calling_a_bot_again_and_again_is_no_repeat(engine):
+    calls = [Post(f"a{n % 12}", "/start@free_prize_draw_helper_bot", ts=START + 5 * n) for n in range(60)]
+    engine.process(calls)
+    reasons = engine.check(Post("a0", calls[0].text, ts=START + 300)).verdicts[0].detectors["spam"].reasons
+    assert "repeats" not in [reason.feature for reason in reasons]
