@@ -1,4 +1,4 @@
-"""The encoder's view of a suspected change. It costs several hundred times the first comparison, so few posts get it."""
+"""The encoder's view of a suspected change. It is slow, so few posts get it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
