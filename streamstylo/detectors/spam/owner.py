@@ -1,5 +1,8 @@
 """Compares a member's post with the owner's earlier ones. History speaks only for a post that is like the owner's."""
 
+from math import log2
+from statistics import fmean
+
 import numpy as np
 
 from streamstylo.detectors.base import PostContext
@@ -15,6 +18,8 @@ MIN_STYLE_POSTS, STYLE_POSTS = 4, 10  # more would add little, and each costs a 
 # first gap, and most scams beyond it.
 OWN_STYLE_GAP, OTHER_STYLE_GAP = 0.15, 0.3
 PASTED_CHARS = 400  # a longer post in another style is mostly something that the owner pasted: a log, a mail, a song
+LONG_CHARS = 150  # most scams are shorter. Length counts from here on, and in full at twice this
+NOT_THE_OWNERS = frozenset({"spam", "mismatch"})  # a flag for machine text can be on every post of an account
 SURE_OF_STYLE = 0.5  # from this value of `owner.style` on, the owner is the likelier writer
 
 
@@ -27,7 +32,9 @@ def add_level_signal(signals: Signals, reading: PostContext, memory: SpamState, 
 
 
 def add_style_signals(signals: Signals, reading: PostContext, encoder: Encoder) -> None:
-    earlier = [stored.text for stored in reading.history if stored.text and stored.own and not stored.flagged]
+    earlier = [
+        post.text for post in reading.history if post.text and post.own and NOT_THE_OWNERS.isdisjoint(post.flagged)
+    ]
     if len(earlier) < MIN_STYLE_POSTS:
         return
     styles = encoder.styles([encoder_text(text) for text in (reading.text, *map(clean, earlier[-STYLE_POSTS:]))])
@@ -39,6 +46,10 @@ def add_style_signals(signals: Signals, reading: PostContext, encoder: Encoder) 
         signals.add("owner.unlike", min(1, (gap - OWN_STYLE_GAP) / (OTHER_STYLE_GAP - OWN_STYLE_GAP)))
     if _can_be_trusted(signals, reading):
         signals.add("owner.style", min(1, 1 - gap / OWN_STYLE_GAP))
+        # Whoever always writes at length will some day mention an offer.
+        if gap < OWN_STYLE_GAP and "link.unfamiliar" not in signals.values:
+            length = min(len(reading.text.folded), fmean(map(len, earlier[-STYLE_POSTS:])))
+            signals.add("owner.length", min(1, log2(length / LONG_CHARS)))
 
 
 def looks_stolen(signals: Signals, memory: SpamState, wording: float) -> bool:

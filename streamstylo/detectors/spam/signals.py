@@ -51,6 +51,7 @@ RAISING = {
 }
 LOWERING = {
     "owner.like": "The account has long written like this.",
+    "owner.length": "It is a long post in the style of an account that often writes long ones.",
     "owner.style": "It is written in the style of the account's earlier posts.",
     "platform": "Established members here often write like this.",
 }

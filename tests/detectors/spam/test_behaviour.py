@@ -108,3 +108,25 @@ def test_a_doubtful_post_counts_for_less_in_the_owners_style_than_in_another(mak
     text = "selling cheap tickets for sat lol, dm me if u want em"
     assert score(engine, Post("chatter", text)) < score(engine, Post("stranger", text))
     assert score(engine, Post("stranger", text)) < score(engine, Post("essayist", text))
+
+
+def test_a_habit_of_long_posts_speaks_only_for_a_long_post_in_the_owners_style(make_engine):
+    engine = make_engine(depth="auto", detectors=ONLY_SPAM)
+
+    def is_excused(account, text):
+        finding = engine.check(Post(account, text, ts=LATER)).verdicts[0].detectors["spam"]
+        return "owner.length" in [reason.feature for reason in finding.reasons]
+
+    advice = GENERATED[9]  # reads a little like an advert
+    engine.process(posts_by("a", GENERATED[:9]))
+    assert is_excused("a", advice)
+    assert not is_excused("stranger", advice)
+    assert not is_excused("a", f"{advice} https://zorb.example")
+    assert causes(engine, Post("a", f"hey guys {DOUBTFUL.lower()} lol, " * 5, ts=LATER))
+
+
+def test_flags_for_generated_text_leave_an_account_its_style(make_engine):
+    engine = make_engine(depth="auto", detectors={"translated": {"mode": "off"}, "mismatch": {"mode": "off"}})
+    verdicts = engine.process(posts_by("a", GENERATED)).verdicts
+    assert any(verdict.detectors["generated"].verdict == "flag" for verdict in verdicts)
+    assert all(verdict.detectors["spam"].verdict == "pass" for verdict in verdicts)
