@@ -91,8 +91,8 @@ def scan(bench: Bench) -> Iterator[Row]:
     rounds = [[bench.rate(command, posts) for command in commands.values()] for _ in range(ROUNDS)]
     baseline, fast, auto = map(statistics.median, zip(*rounds, strict=True))
     yield Row(f"baseline.py, {len(posts):,} posts", f"{baseline:,.0f} posts a CPU second")
-    yield Row("scan --depth fast", _beside(fast, baseline), "3x")
-    yield Row("scan", _beside(auto, baseline), "0.5x, towards 2x")
+    yield Row("scan --depth fast", _beside(fast, baseline), "2.5x, towards 4x")
+    yield Row("scan", _beside(auto, baseline), "1.3x, towards 2x")
 
 
 def full(bench: Bench) -> Iterator[Row]:

@@ -68,6 +68,12 @@ class SlowAnnotators:
         reading.annotated_by += [name for name in documents[-1].annotated_by if name not in reading.annotated_by]
         return documents
 
+    def warm_up(self, reading: PostContext) -> None:
+        if self.has_encoder:
+            self._bundle.encoder.read(reading.post.text)
+        if self.health()["spacy"]:  # a start never waits for its download
+            self.annotate(reading, [reading.post.text])
+
     def seconds(self) -> dict[str, float]:
         return {"encoder": self._bundle.encoder.seconds, **self._annotator.seconds}
 

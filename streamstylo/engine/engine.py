@@ -78,8 +78,7 @@ class Engine:
         for module in "river.linear_model", "river.drift":
             import_module(module)
         self.check(WARM_UP)
-        if self.models.annotators.health()["spacy"]:  # a start never waits for its download
-            self.models.annotators.annotate(read_posts([WARM_UP])[0], [WARM_UP.text])
+        self.models.annotators.warm_up(read_posts([WARM_UP])[0])
 
     def account(self, name: str, store: Store | None = None) -> AccountRecord | None:
         return account_record(Workspace(self._on(store), self.models), name)

@@ -154,10 +154,10 @@ def _logged_errors() -> Iterator[list[Exception]]:
 
 
 def _why_not_connected(settings: Settings, errors: list[Exception]) -> str:
-    said, login = " ".join(map(str, errors)), settings.kafka.username
+    said, login = " ".join(map(str, errors)), _login(settings)
     advice = next((advice for sign, advice in ADVICE.items() if sign in said), None)
-    if advice is None and login and "socket disconnected" in said:  # how a wrong SCRAM password ends
+    if advice is None and login and "socket disconnected" in said:  # the broker may hang up before its answer is read
         advice = ADVICE["SaslAuthenticationFailed"]
-    if "SaslAuthenticationFailed" in said and not login:
+    if advice == ADVICE["SaslAuthenticationFailed"] and not settings.kafka.username:
         advice = "it refused the token. Check its audience and scope, and oauth.extensions."
     return f"Cannot connect to Kafka at {settings.broker}: {advice or OTHERWISE}"

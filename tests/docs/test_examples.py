@@ -17,7 +17,7 @@ def reader(request, tmp_path, deploy, launcher):
         yield reader
 
 
-@pytest.mark.parametrize("page", filter(blocks_of, PAGES), ids=lambda page: page.relative_to(ROOT).as_posix())
+@pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_a_pages_examples(reader, page):
     blocks = blocks_of(page)
     assert 2 * len(blocks) == sum(line.lstrip().startswith("```") for line in page.read_text("utf-8").splitlines())
