@@ -24,6 +24,11 @@ MAX_ENCODER_BUDGET, ENCODER_BUDGET_PER_POST = 10.0, 0.04
 SPOKEN_POSTS, SPOKEN_SHARE = 10, 0.01
 
 
+def encoder_budget_after(reading: PostContext) -> float:
+    """What the account has for its next post."""
+    return min(MAX_ENCODER_BUDGET, reading.encoder_budget + ENCODER_BUDGET_PER_POST)
+
+
 class SlowAnnotators:
     def __init__(self, settings: Settings, bundle: Bundle) -> None:
         self.depth = settings.depth
@@ -39,8 +44,7 @@ class SlowAnnotators:
         if reading.encoded is None and affordable and self.has_encoder:
             reading.encoded = read(reading.text)
             reading.encoder_budget = max(0, reading.encoder_budget - 1)
-            if "encoder" not in reading.annotated_by:
-                reading.annotated_by.append("encoder")
+            reading.note_annotator("encoder")
         return reading.encoded
 
     def annotate_all(self, readings: Sequence[PostContext], languages: Shared) -> None:
@@ -65,7 +69,8 @@ class SlowAnnotators:
         if self.depth == "fast":
             return []
         documents = self._annotator.annotate(texts, reading.lang)
-        reading.annotated_by += [name for name in documents[-1].annotated_by if name not in reading.annotated_by]
+        for name in documents[-1].annotated_by:
+            reading.note_annotator(name)
         return documents
 
     def warm_up(self, reading: PostContext) -> None:

@@ -5,6 +5,7 @@ from math import exp
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from msgspec import Struct
+from xxhash import xxh3_64_intdigest
 
 from streamstylo.events import Post
 from streamstylo.results import Evidence, Finding, Implication, Label, PostRef, Reason
@@ -62,6 +63,15 @@ class PostContext(Struct, gc=False):
     encoder_budget: float = 0.0
     ref: PostRef = PostRef(b"", 0, 0)
     shared: Shared = {}  # the judging detector's state across accounts
+
+    def note_annotator(self, name: str) -> None:
+        if name not in self.annotated_by:
+            self.annotated_by.append(name)
+
+
+def account_digest(account: str) -> int:
+    """Stands for an account in shared state. It has 63 bits, to fit a signed integer."""
+    return xxh3_64_intdigest(account.encode()) >> 1
 
 
 def read_posts(posts: Sequence[Post]) -> list[PostContext]:

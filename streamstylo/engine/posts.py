@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from streamstylo.detectors.annotators import ENCODER_BUDGET_PER_POST, MAX_ENCODER_BUDGET
+from streamstylo.detectors.annotators import encoder_budget_after
 from streamstylo.detectors.base import Assessment, Detector, PostContext, StoredPost, read_posts
 from streamstylo.detectors.evidence import shown_text
 from streamstylo.engine import drift
@@ -203,7 +203,7 @@ class PostProcessor:
         if scored.status == "duplicate":
             return
         outcome.alerts += scored.alerts
-        account.encoder_budget = min(MAX_ENCODER_BUDGET, reading.encoder_budget + ENCODER_BUDGET_PER_POST)
+        account.encoder_budget = encoder_budget_after(reading)
         if not reading.fresh:
             return
         for number in scored.pushed_out:

@@ -23,7 +23,7 @@ class ScoreHistory:
     ) -> None:
         seconds = np.array(times, dtype=float)
         dated = _plausible(seconds)
-        if days_spanned(times):
+        if _mostly(dated):
             clock = np.where(dated, seconds, np.median(seconds[dated])) - seconds[dated].min()
             self._cooldown = rules.cooldown_hours * HOUR
         else:
@@ -46,8 +46,12 @@ class ScoreHistory:
 def days_spanned(times: Sequence[float | None]) -> float | None:
     """At least one. None unless most posts have a date."""
     seconds = np.array(times, dtype=float)
-    dated = seconds[_plausible(seconds)]
-    return max(1.0, float(np.ptp(dated)) / DAY) if 2 * len(dated) > len(seconds) else None
+    dated = _plausible(seconds)
+    return max(1.0, float(np.ptp(seconds[dated])) / DAY) if _mostly(dated) else None
+
+
+def _mostly(mask: np.ndarray) -> bool:
+    return bool(2 * mask.sum() > len(mask))
 
 
 def _plausible(times: np.ndarray) -> np.ndarray:

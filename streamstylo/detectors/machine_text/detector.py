@@ -8,7 +8,16 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from streamstylo.detectors.base import Assessment, Detector, PostContext, Resources, Shared, finding_of, score_of
+from streamstylo.detectors.base import (
+    Assessment,
+    Detector,
+    PostContext,
+    Resources,
+    Shared,
+    account_digest,
+    finding_of,
+    score_of,
+)
 from streamstylo.detectors.batch_fit import Lesson
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.learner import Learner, LearningDetector
@@ -124,14 +133,14 @@ class MachineText(LearningDetector):
         grounds = partial(self._explain, reading, finding, alone, pool, logit, correction)
         answer = Assessment(finding, grounds, {"post": logit})
         if calibration.max_lowering and (reading.earlier_posts + 1) % usual.VOTE_EVERY == 0:
-            answer.sighting = usual.Vote(reading.lang, usual.voter(reading.post.account), pool.mean(prior))
+            answer.sighting = usual.Vote(reading.lang, account_digest(reading.post.account), pool.mean(prior))
         return answer
 
     def add_sighting(self, shared: Shared, sighting: usual.Vote) -> None:
         usual.add(shared, sighting)
 
     def forget(self, shared: Shared, account: str) -> None:
-        usual.forget(shared, usual.voter(account))
+        usual.forget(shared, account_digest(account))
 
     def apply_label(self, memory: MachineTextState, label: Label, number: int, posts: int) -> None:
         """A flag rests on the account's pool, so dismissing it clears that. Other labels only teach the model."""

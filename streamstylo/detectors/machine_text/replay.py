@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from math import inf
 from typing import NamedTuple
 
-from streamstylo.detectors.annotators import ENCODER_BUDGET_PER_POST, MAX_ENCODER_BUDGET, SlowAnnotators
+from streamstylo.detectors.annotators import MAX_ENCODER_BUDGET, SlowAnnotators, encoder_budget_after
 from streamstylo.detectors.base import Assessment, PostContext, Resources
 from streamstylo.detectors.machine_text.detector import LONG_POST_WORDS, MachineText, MachineTextState
 from streamstylo.detectors.machine_text.model import MachineTextModel
@@ -34,7 +34,7 @@ def _account(detector: MachineText, timeline: list[Example], prior: float) -> Re
     for reading, measure in zip(readings, detector.measure(readings), strict=True):
         reading.encoder_budget = budget
         answer = detector.judge(reading, measure, memory, 0.5)
-        budget = min(MAX_ENCODER_BUDGET, reading.encoder_budget + ENCODER_BUDGET_PER_POST)
+        budget = encoder_budget_after(reading)
         if isinstance(answer, Assessment) and answer.signals:
             peak = peak if memory.pool.fits_other_kind else max(peak, memory.pool.mean(prior))
             if reading.text.words >= LONG_POST_WORDS:

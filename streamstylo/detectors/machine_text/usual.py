@@ -7,7 +7,6 @@ so neither a wave nor a platform full of translators can hide behind it.
 from collections.abc import Iterable
 
 from msgspec import Struct
-from xxhash import xxh3_64_intdigest
 
 from streamstylo.detectors.base import Shared
 
@@ -31,10 +30,6 @@ class Usual(Struct, array_like=True, frozen=True):
 
 
 NOBODY = Usual()
-
-
-def voter(account: str) -> int:
-    return xxh3_64_intdigest(account.encode()) >> 1
 
 
 def threshold(shared: Shared, lang: str, lowest: float, shipped: float) -> float:

@@ -231,8 +231,7 @@ class Mismatch(LearningDetector):
         earlier, latest = ([post.text.authored for post in side] for side in sides)
         if (gap := style_gap(self._encoder, earlier, [*latest, reading.text.authored])) is None:
             return 0.0
-        if "encoder" not in reading.annotated_by:
-            reading.annotated_by.append("encoder")
+        reading.note_annotator("encoder")
         return self._close_weights.correction(gap)
 
 

@@ -5,9 +5,8 @@ from functools import partial
 from typing import cast
 
 from msgspec import Struct
-from xxhash import xxh3_64_intdigest
 
-from streamstylo.detectors.base import Assessment, PostContext, Resources, Shared, finding_of, score_of
+from streamstylo.detectors.base import Assessment, PostContext, Resources, Shared, account_digest, finding_of, score_of
 from streamstylo.detectors.batch_fit import Lesson
 from streamstylo.detectors.learner import LearningDetector
 from streamstylo.detectors.spam import behaviour, campaigns, owner, usual
@@ -63,7 +62,7 @@ class Spam(LearningDetector):
         return self.scorer.measure([reading.text for reading in readings])
 
     def judge(self, reading: PostContext, measure: Measure, memory: SpamState, threshold: float) -> Assessment:
-        account = _account_digest(reading.post.account)
+        account = account_digest(reading.post.account)
         scored = self.scorer.score(reading, measure, memory, account, threshold)
         finding = finding_of(scored.logit, threshold)
         flagged = finding.verdict == "flag"
@@ -104,8 +103,8 @@ class Spam(LearningDetector):
             usual.vote_on_wording(shared, sighting.wording, seen.account)
 
     def forget(self, shared: Shared, account: str) -> None:
-        campaigns.forget(shared, _account_digest(account))
-        usual.forget(shared, _account_digest(account))
+        campaigns.forget(shared, account_digest(account))
+        usual.forget(shared, account_digest(account))
 
     def apply_label(self, memory: SpamState, label: Label, number: int, posts: int) -> None:
         if label.label:
@@ -148,7 +147,3 @@ class Spam(LearningDetector):
             and (score := score_of(seen.logit + scored.from_wave)) >= threshold
             and (score_of(seen.logit + before) < threshold or not before)
         ]
-
-
-def _account_digest(account: str) -> int:
-    return xxh3_64_intdigest(account.encode()) >> 1

@@ -146,8 +146,7 @@ class Scorer:
         return _is_near(logit, threshold, reach) if self.depth == "auto" else self.depth == "full"
 
     def _read_closely(self, reading: PostContext, wording: Wording) -> float:
-        if "encoder" not in reading.annotated_by:
-            reading.annotated_by.append("encoder")
+        reading.note_annotator("encoder")
         return self.reader.read_closely(wording)
 
     def _label_of(self, measure: Measure) -> bool | None:
