@@ -22,11 +22,13 @@ class Annotator:
     patient
         For documents: read each text to its end, and wait for models and a slow server. Otherwise only the first
         2,000 characters are read, and nothing may hold up the stream.
+    lemmas
+        Whether tokens get their dictionary forms.
     """
 
-    def __init__(self, languagetool: str | None = None, *, patient: bool = False) -> None:
+    def __init__(self, languagetool: str | None = None, *, patient: bool = False, lemmas: bool = True) -> None:
         self._limit = None if patient else POST_CHARACTERS
-        self._parser = Parser(patient=patient)
+        self._parser = Parser(patient=patient, lemmas=lemmas)
         self._checker = GrammarChecker(languagetool, DOCUMENTS if patient else STREAM) if languagetool else None
         self.seconds = {"spacy": 0.0, "languagetool": 0.0}
 

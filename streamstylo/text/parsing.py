@@ -25,8 +25,8 @@ _LONG_RUN = re.compile(r"(\S{99})\S")
 class Parser:
     """A patient parser fetches any language's model and waits for it."""
 
-    def __init__(self, *, patient: bool = False) -> None:
-        self._patient = patient
+    def __init__(self, *, patient: bool = False, lemmas: bool = True) -> None:
+        self._patient, self._lemmas = patient, lemmas
         self._pipelines: dict[str, tuple[Any, int]] = {}
         self._fetches: dict[str, Future[Path]] = {}
         self._retry_at: dict[str, float] = {}
@@ -64,9 +64,7 @@ class Parser:
             folder = find_model(lang) or self._fetch(lang)
             if folder is None:
                 return None
-            import spacy
-
-            nlp = spacy.load(folder, exclude=self._unneeded(lang))
+            nlp = _load(folder, self._unneeded(lang))
         except Exception as error:  # a damaged model can fail in any way, and must not stop posts
             self._retry_at[lang] = time.monotonic() + RETRY_SECONDS
             self._say_missing(lang, str(error))
@@ -76,9 +74,14 @@ class Parser:
         return nlp
 
     def _unneeded(self, lang: str) -> list[str]:
-        # Names take a third of the time and are no style. The training data's words are most of the memory, and
-        # the stream's own two models give the same parse without them.
-        return [] if self._patient else ["ner", "strings"] if lang in STREAM_LANGUAGES else ["ner"]
+        unneeded = ["senter"]  # the parser finds the sentences
+        if not self._lemmas:
+            unneeded.append("lemmatizer")
+        if not self._patient:
+            unneeded.append("ner")  # names take a third of the time, and say nothing of style
+            if lang in STREAM_LANGUAGES:
+                unneeded.append("strings")  # most of the memory; these models give the same parse without them
+        return unneeded
 
     def _fetch(self, lang: str) -> Path | None:
         if not self._patient and lang not in STREAM_LANGUAGES:
@@ -98,6 +101,15 @@ class Parser:
         if lang not in self._missing:
             self._missing.add(lang)
             log.warning("Texts in %r are not tagged or parsed. %s", lang, cause)
+
+
+def _load(folder: Path, unneeded: list[str]) -> Any:
+    import spacy
+    from spacy.tokenizer import Tokenizer
+
+    # The model's files hold the tokenizer's rules. spaCy would first build the language's own, only to replace them.
+    spacy.util.registry.tokenizers.register("streamstylo.empty", func=lambda: lambda nlp: Tokenizer(nlp.vocab))
+    return spacy.load(folder, exclude=unneeded, config={"nlp.tokenizer": {"@tokenizers": "streamstylo.empty"}})
 
 
 def _sentences(parsed: Any, offset: int, first: int) -> Iterator[list[Token]]:
