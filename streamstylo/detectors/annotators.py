@@ -34,7 +34,7 @@ class SlowAnnotators:
         self.depth = settings.depth
         self.has_encoder = self.depth != "fast"
         self._bundle = bundle
-        self._annotator = Annotator(settings.languagetool)
+        self._annotator = Annotator(settings.languagetool, lemmas=self.depth == "full")  # reasons need none
 
     def encode(
         self, reading: PostContext, read: Callable[[Cleaned], dict[str, float]], *, wanted: bool
