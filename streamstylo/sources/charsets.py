@@ -1,14 +1,16 @@
 """Turns text in any encoding into UTF-8."""
 
 import codecs
-from collections.abc import Iterable, Iterator
-from itertools import filterfalse, islice
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, filterfalse, islice
 
 from streamstylo.errors import BadRecord, UserError
 from streamstylo.sources.streams import CHUNK_BYTES, line_groups
 
-# Enough to tell code pages apart. With more, one damaged row would more often hide that a file is UTF-8.
-SAMPLE_LINES = 30
+SAMPLE_PIECES = 30  # lines or quoted strings; enough to tell code pages apart
+
+log = logging.getLogger(__name__)
 
 
 def codec_name(encoding: str) -> str:
@@ -19,16 +21,31 @@ def codec_name(encoding: str) -> str:
     return codecs.lookup(encoding).name
 
 
-def table_encoding(chunks: Iterable[bytes]) -> str:
-    """Spreadsheets save tables in the code page of their country. Only lines that are not plain ASCII show which."""
-    lines = (line for group in line_groups(chunks, CHUNK_BYTES) for line in filterfalse(bytes.isascii, group))
-    sample = b"".join(line + b"\n" for line in islice(lines, SAMPLE_LINES))
-    if not sample:
+def guess_encoding(chunks: Iterable[bytes]) -> str:
+    """Windows programs save in the code page of their country. Only text that is not plain ASCII shows which."""
+    groups = line_groups((chunk.replace(b'"', b"\n") for chunk in chunks), CHUNK_BYTES)  # JSON may be one long line
+    sample = list(islice(filterfalse(bytes.isascii, chain.from_iterable(groups)), SAMPLE_PIECES))
+    damaged = sum(piece.decode(errors="ignore").encode() != piece for piece in sample)
+    if 2 * damaged <= len(sample):
         return "utf-8"
     import chardet
 
-    found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
-    return codec_name(found["encoding"] or "utf-8")  # None if a post starts as some binary format does
+    text = b"".join(piece + b"\n" for piece in sample)
+    found = chardet.detect(text, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
+    encoding = codec_name(found["encoding"] or "utf-8")  # None if a post starts as some binary format does
+    return "utf-8" if encoding.startswith("utf") else encoding  # the file's first bytes have ruled out UTF-16
+
+
+def guessed_as_utf8(name: str, chunks: Iterator[bytes], sample: Callable[[], Iterable[bytes]]) -> Iterator[bytes]:
+    """ASCII is the same in every code page, so the guess waits for another byte. Many files never need it."""
+    for chunk in chunks:
+        if chunk.isascii():
+            yield chunk
+            continue
+        if (encoding := guess_encoding(sample())) != "utf-8":
+            log.warning("%s is read as %s. If that is wrong, name its --encoding.", name, encoding)
+        yield from as_utf8(chain([chunk], chunks), encoding)
+        return
 
 
 def as_utf8(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:

@@ -1,7 +1,6 @@
 """Tells a file's format from its name or its first lines, and cuts it into records."""
 
 import json
-import logging
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,7 +9,7 @@ from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 from streamstylo.errors import BadRecord
-from streamstylo.sources.charsets import as_utf8, codec_name, table_encoding
+from streamstylo.sources.charsets import as_utf8, codec_name, guessed_as_utf8
 from streamstylo.sources.columns import USUAL_NAMES, known_names
 from streamstylo.sources.documents import DocumentSplitter
 from streamstylo.sources.inputs import WORKBOOKS, Input
@@ -29,8 +28,6 @@ USUAL_LIST_KEYS: Mapping[str, str | None] = dict.fromkeys(
 _LIST_START = re.compile(rb"\[\s*(?:\{|\]|$|\[\s*\{)")
 _OBJECT_LIST = re.compile(rb"\s*\[\s*\{")
 _KEY = re.compile(rb'"(\w+)"\s*:\s*(\[\s*[{\]]|\[$|")')
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -77,7 +74,7 @@ def _open_text(file: Input, layout: Layout) -> tuple[Format, Iterator[bytes]]:
     while form is None:
         chunk = next(chunks, None)
         head += chunk or b""
-        if chunk and len(head) < 4:  # which JSON's rule for telling the kinds of Unicode apart needs
+        if chunk and len(head) < 4:  # `detect_encoding` needs four bytes
             continue
         encoding = codec_name(layout.encoding or json.detect_encoding(head))
         if file.ending in (".csv", ".tsv"):
@@ -85,10 +82,11 @@ def _open_text(file: Input, layout: Layout) -> tuple[Format, Iterator[bytes]]:
         else:
             start = head.decode(encoding, "ignore").encode(errors="ignore").removeprefix(BOM_UTF8)
             form = _recognise(start, layout, is_all=chunk is None or len(head) >= CHUNK_BYTES)
-    if form == "table" and encoding == "utf-8" and not layout.encoding:
-        encoding = table_encoding(file.chunks() if file.repeatable else [head])
-        if not encoding.startswith("utf"):
-            log.warning("%s is read as %s. If that is wrong, name its --encoding.", file.name, encoding)
+    # A mail names its own encoding. In endless JSON, one damaged line must not decide for all the later ones.
+    may_guess = form == "table" or (form != "mbox" and file.repeatable)
+    if may_guess and encoding == "utf-8" and not layout.encoding:
+        sample = file.chunks if file.repeatable else lambda: iter([head])
+        return form, guessed_as_utf8(file.name, chain([head], chunks), sample)
     return form, as_utf8(chain([head], chunks), encoding)
 
 

@@ -38,10 +38,8 @@ def read_records(
     try:
         for file in inputs_at(path, settings.input.max_unpack_ratio):
             try:
-                if file.repeatable:  # a first pass, so that a damaged file is refused whole
-                    for _ in _pieces(file, required, settings):
-                        pass
-                yield from records_of(file, required, settings)
+                records = records_of(file, required, settings)
+                yield from list(records) if file.repeatable else records  # so that a damaged file is refused whole
             except BadRecord as error:
                 yield Rejected(file.name, str(error))
     except BadRecord as error:
@@ -50,14 +48,7 @@ def read_records(
 
 def records_of(file: Input, required: Sequence[str], settings: Settings) -> Iterator[PlacedRecord | Rejected]:
     """Raises BadRecord where the rest of the file cannot be read."""
-    for place, payload in _pieces(file, required, settings):
-        try:
-            yield place_of(*place), _plain_record(payload, required)
-        except BadRecord as error:
-            yield Rejected(place_of(*place), str(error))
 
-
-def _pieces(file: Input, required: Sequence[str], settings: Settings) -> Iterator[tuple[Place, Any]]:
     def is_header(cells: list[str]) -> bool:
         names = known_names(cells)
         return names >= set(required) if required else "text" in names or sum(map(bool, cells)) > 1
@@ -65,7 +56,11 @@ def _pieces(file: Input, required: Sequence[str], settings: Settings) -> Iterato
     layout = Layout(MAX_DOCUMENT_BYTES, is_header, " and ".join(required) or "the columns", encoding=settings.encoding)
     for where, form, pieces in split_file(file, layout):
         for count, (line, payload) in enumerate(filter(None, pieces), 1):
-            yield (where, line, count if form == "JSON" else 0), payload
+            place = place_of(where, line, count if form == "JSON" else 0)
+            try:
+                yield place, _plain_record(payload, required)
+            except BadRecord as error:
+                yield Rejected(place, str(error))
 
 
 def _plain_record(payload: bytes | dict[str, Any] | BadRecord, required: Sequence[str]) -> dict[str, Any]:

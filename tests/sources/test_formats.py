@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import sys
 import zipfile
@@ -102,20 +103,37 @@ def test_standard_input_is_unpacked_and_decoded_too(name, monkeypatch):
     assert [event for batch in read_in_order(["-"], Settings()) for event in batch.events] == POSTS
 
 
-@pytest.mark.parametrize(
-    ("encoding", "text"),
-    [
-        ("cp1252", "it’s £5 at the café"),
-        ("cp1251", "Привет всем, когда будет следующая встреча?"),
-        ("cp1250", "Dzień dobry, spotkajmy się jutro koło południa"),
-        ("cp932", "こんにちは、明日の会議は何時からですか"),
-    ],
-)
+CODE_PAGES = {
+    "cp1252": "it’s £5 at the café",
+    "cp1251": "Привет всем, когда будет следующая встреча?",
+    "cp1250": "Dzień dobry, spotkajmy się jutro koło południa",
+    "cp932": "こんにちは、明日の会議は何時からですか",
+}
+
+
+@pytest.mark.parametrize(("encoding", "text"), CODE_PAGES.items())
 def test_a_windows_table_is_read_in_its_code_page_however_late_that_shows(encoding, text, read, caplog):
     content = "account,text\r\n" + f"ann,{'plain words ' * 100}\r\n" * 300 + f'bo,"{text}"\r\n'
     batch = read(content.encode(encoding), "posts.csv")
     assert (batch.events[-1].text, batch.rejected) == (text, [])
     assert f"posts.csv is read as {encoding}" in caplog.text
+
+
+@pytest.mark.parametrize("encoding", [*CODE_PAGES, "utf-8"])
+@pytest.mark.parametrize(("start", "between", "end"), [("", "\r\n", ""), ("[", ",", "]")], ids=["lines", "one line"])
+def test_windows_json_is_read_in_its_code_page_too(encoding, start, between, end, read, caplog):
+    texts = ["plain words " * 100] * 600 + [CODE_PAGES.get(encoding, "привет")] * 2
+    records = (json.dumps({"account": "ann", "text": text}, ensure_ascii=False) for text in texts)
+    batch = read((start + between.join(records) + end).encode(encoding))
+    assert ([post.text for post in batch.events], batch.rejected) == (texts, [])
+    assert caplog.text.count(f"is read as {encoding}") == len(caplog.records) == (encoding != "utf-8")
+
+
+def test_a_damaged_line_does_not_make_a_stream_of_json_another_encoding(monkeypatch):
+    content = b'{"account": "ann", "text": "caf\xe9"}\n' * 2 + '{"account": "bo", "text": "café"}\n'.encode()
+    monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=io.BytesIO(content)))
+    [batch] = read_in_order(["-"], Settings())
+    assert (batch.events, len(batch.rejected)) == ([Post("bo", "café")], 2)
 
 
 def test_a_named_encoding_settles_a_doubt(read, caplog):
@@ -130,8 +148,11 @@ def test_no_post_can_make_a_table_unreadable(read):
     assert read("text,account\n%PDF-1.4 é,ann\n", "posts.csv").events == [Post("ann", "%PDF-1.4 é")]
 
 
-def test_one_damaged_row_does_not_make_a_long_table_another_encoding(read):
-    batch = read(("account,text\n" + "ann,привет\n" * 50).encode() + b"bo,\xd0\n", "posts.csv")
+@pytest.mark.parametrize(
+    ("header", "row"), [(b"account,text\n", b"ann,%s\n"), (b"", b'{"account": "ann", "text": "%s"}\n')]
+)
+def test_one_damaged_record_does_not_make_a_file_another_encoding(header, row, read):
+    batch = read(header + row % b"\xd0" + row % "привет".encode() * 2)
     assert ({post.text for post in batch.events}, len(batch.rejected)) == ({"привет"}, 1)
 
 
