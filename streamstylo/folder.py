@@ -90,7 +90,11 @@ class StateFolder:
         self.store.commit(rows, {})
         self.store.checkpoint()
         self._record(outcome.notices)
-        if time.monotonic() >= self._expiry_due:  # not at the opening, as a look-up must change nothing
+        self.expire_cases()
+
+    def expire_cases(self) -> None:
+        """Delete old cases, if that is due. Opening a folder does not, as a look-up must change nothing."""
+        if time.monotonic() >= self._expiry_due:
             recording.expire(self.cases, time.time(), self._settings.label_days)
             self._expiry_due = time.monotonic() + recording.EXPIRY_SECONDS
 
@@ -102,7 +106,7 @@ class StateFolder:
             self.store.commit({SNAPSHOT: self.engine.shared.snapshot()}, {})
             self._has_changed = False
         self.store.checkpoint(cache_bytes)
-        # Posts that newer ones pushed out leave the files daily, and text that was removed on purpose at once.
+        # The files are scrubbed daily, for posts that newer ones replaced, and at once after a removal of text.
         if time.time() >= float(self.store.get(SCRUB_DUE) or 0):
             self.store.scrub()
             self.store.commit({SCRUB_DUE: b"%d" % (time.time() + DAY)}, {})

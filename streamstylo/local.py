@@ -1,4 +1,4 @@
-"""The whole monitor on a state folder, for callers on several threads."""
+"""The `Backend` of a state folder: the whole monitor, for callers on several threads."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -49,12 +49,13 @@ class FolderBackend:
         with self._lock:
             self._engine.reconfigure(settings)
 
-    def keep_house(self) -> None:
-        """Raises if a write has failed, after which the engine is ahead of its files."""
+    def maintain(self) -> None:
+        """Expire and tidy, if that is due. Raises if a write has failed, as the engine is then ahead of its files."""
         if self._failure:
             raise self._failure
         if (began := time.monotonic()) >= self._tidy_at:
             with self._changing():
+                self._folder.expire_cases()
                 self._folder.tidy()
             self._tidy_at = time.monotonic() + max(MIN_TIDY_SECONDS, TIDY_SPACING * (time.monotonic() - began))
 

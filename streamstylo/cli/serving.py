@@ -1,6 +1,7 @@
 """Wires the review server to a state folder or to Kafka."""
 
 import gc
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -20,11 +21,12 @@ from streamstylo.results import DETECTORS
 from streamstylo.review.api import Review
 from streamstylo.review.backend import TOKEN_FILE
 from streamstylo.review.database import Database
+from streamstylo.review.recording import EXPIRY_SECONDS, expire
 from streamstylo.review.server import Job, ReviewServer
 from streamstylo.settings import Settings
 from streamstylo.settings.reloading import POLL_SECONDS, LiveSettings
 from streamstylo.settings.review import WebhookSettings
-from streamstylo.sources.decoder import Decoder
+from streamstylo.sources.ordering import read_in_order
 
 
 @contextmanager
@@ -42,14 +44,14 @@ def folder_server(
         backend.apply(events)
         engine.warm_up()
 
-        def keep_house() -> None:
+        def maintain() -> None:
             settings.poll(backend.reconfigure)
             metrics.settings_valid.set(settings.is_valid)
             metrics.set_annotators(engine.models.annotators.health())
-            backend.keep_house()
+            backend.maintain()
 
         review = Review(folder.cases, backend, settings, engine.detector_names)
-        yield ReviewServer(review, listener, path, metrics.registry, [(keep_house, POLL_SECONDS)])
+        yield ReviewServer(review, listener, path, metrics.registry, [(maintain, POLL_SECONDS)])
 
 
 def serve_folder(settings: LiveSettings, listener: socket, path: Path, events: Sequence[Event] = ()) -> None:
@@ -59,9 +61,8 @@ def serve_folder(settings: LiveSettings, listener: socket, path: Path, events: S
 
 def serve_demo(settings: LiveSettings, listener: socket) -> None:
     say("The posts are invented, written by a language model. The cases come from the real models.")
-    settings.current = replace(settings.current, webhooks=WebhookSettings())  # nobody is to be called for these
-    decoder = Decoder(Settings())
-    events = [event for line in SAMPLE.read_bytes().splitlines() for event in decoder.decode(line)]
+    settings.current = replace(settings.current, webhooks=WebhookSettings())  # invented cases must send no message
+    events = [event for batch in read_in_order([SAMPLE], Settings()) for event in batch.events]
     with TemporaryDirectory(prefix="streamstylo-demo-") as folder:
         serve_folder(settings, listener, Path(folder), events)
 
@@ -81,7 +82,11 @@ def serve_kafka(settings: LiveSettings, listener: socket) -> None:
         registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         review = Review(database, backend, settings, list(dict.fromkeys([*DETECTORS, *current.detectors])))
-        jobs: list[Job] = [(notices.poll, 0), (settings.poll, POLL_SECONDS)]
+        jobs: list[Job] = [
+            (notices.poll, 0),
+            (settings.poll, POLL_SECONDS),
+            (lambda: expire(database, time.time(), current.label_days), EXPIRY_SECONDS),
+        ]
         _run(ReviewServer(review, listener, folder, registry, jobs), folder)
 
 

@@ -13,6 +13,7 @@ from litestar.openapi.spec import Example
 from litestar.params import Body, FromPath, FromQuery, QueryParameter
 from msgspec import Struct
 
+from streamstylo.engine.raising import MIN_NOTED_SCORE
 from streamstylo.errors import BadRecord
 from streamstylo.events import Event, Post, mark_history
 from streamstylo.results import AccountRecord, Alert, Label, Verdict
@@ -30,6 +31,7 @@ from streamstylo.sources.values import as_required_name
 MAX_RECORDS = 1000  # in one call; checks wait while it runs
 Offset = Annotated[int, QueryParameter(ge=0, le=10**9)]
 Limit = Annotated[int, QueryParameter(ge=1, le=500)]
+Threshold = Annotated[float, QueryParameter(ge=MIN_NOTED_SCORE, le=1)]
 
 # Described here and converted in the call, as Litestar would take 0 for a label and leave unknown keys undescribed.
 _DECISION = msgspec.json.schema(Decision)["$defs"]["Decision"]
@@ -209,7 +211,7 @@ class ReviewController(Controller):
             raise BadRecord(answers[statuses.index("rejected")].cause)
         previous = [EarlierLabel(m.alert.id, m.label, m.moderator, m.note) for m in members]
         now = cases.find_case(review.database, case)
-        # An erasure that came in between must not be followed by a label with the account's words.
+        # If an account was erased meanwhile, withdraw its new labels, as they hold its text.
         held = set(now.accounts if now else ())
         if erased := [member for member in members if member.alert.account not in held]:
             review.backend.apply([feedback_on(member, Decision(None)) for member in erased])
@@ -233,7 +235,7 @@ class ReviewController(Controller):
         return suggestions(review.database, review.settings.current, review.detectors, review.backend.account)
 
     @get("/tuning", summary="Show what other thresholds would do", sync_to_thread=True, responses=_problems())
-    def tuning(self, review: Injected, threshold: Annotated[float, QueryParameter(ge=0.1, le=1)] = 0.5) -> Tuning:
+    def tuning(self, review: Injected, threshold: Threshold = 0.5) -> Tuning:
         return tuning(review.database, review.settings.current, review.detectors, threshold)
 
     @get("/labels", summary="List the labels in force", sync_to_thread=True, responses=_problems(503))

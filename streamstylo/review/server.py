@@ -1,8 +1,7 @@
-"""The life of the review server: its socket, its token, and the work that it does by the clock."""
+"""Runs the review server: its socket, its token and its periodic jobs."""
 
 import signal
 import socket
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -13,7 +12,6 @@ import uvicorn
 from prometheus_client import CollectorRegistry, generate_latest
 
 from streamstylo.errors import UserError, socket_cause
-from streamstylo.review import recording
 from streamstylo.review.api import Review
 from streamstylo.review.app import make_app
 from streamstylo.review.backend import ADDRESS_FILE, TOKEN_FILE
@@ -56,11 +54,7 @@ class ReviewServer:
         self.token, self.is_new_token = known or make_token(folder / TOKEN_FILE), not known
         metrics = ReviewMetrics(registry, review)
         webhooks = start_webhooks(database, settings.webhooks, self.url, metrics.count_webhook)
-        self._jobs = [
-            *jobs,
-            *((webhook.send_due, WEBHOOK_SECONDS) for webhook in webhooks),
-            (lambda: recording.expire(database, time.time(), settings.label_days), recording.EXPIRY_SECONDS),
-        ]
+        self._jobs = [*jobs, *((webhook.send_due, WEBHOOK_SECONDS) for webhook in webhooks)]
         app = Guard(make_app(review, partial(generate_latest, registry)), settings.review, self.token)
         options = {"log_config": None, "access_log": False, "server_header": False, "proxy_headers": False}
         config = uvicorn.Config(app, lifespan="off", ws="none", timeout_graceful_shutdown=SHUTDOWN_SECONDS, **options)  # type: ignore[arg-type]

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamstylo.events import DAY, HOUR
+from streamstylo.jit import njit
 from streamstylo.settings.policy import DetectorSettings
 
 OUTLIER_SPANS = 5  # a date this many usual spans from the others is a client's mistake
 
 
 class ScoreHistory:
-    """One detector's scores. Each post has its account's number, its place among that one's, and maybe a time."""
+    """One detector's scores. For each: the account's index, the post's number in that account, and its time if any."""
 
     def __init__(
         self,
@@ -23,7 +24,7 @@ class ScoreHistory:
     ) -> None:
         seconds = np.array(times, dtype=float)
         dated = _plausible(seconds)
-        if _mostly(dated):
+        if _is_majority(dated):
             clock = np.where(dated, seconds, np.median(seconds[dated])) - seconds[dated].min()
             self._cooldown = rules.cooldown_hours * HOUR
         else:
@@ -35,22 +36,26 @@ class ScoreHistory:
 
     def alerts(self, threshold: float) -> int:
         """Replay the cool-downs over the posts that this threshold flags."""
-        flagged = self._positions[self._scores >= threshold]
-        following = np.maximum(flagged.searchsorted(flagged + self._cooldown), np.arange(len(flagged)) + 1).tolist()
-        count = place = 0
-        while place < len(following):
-            count, place = count + 1, following[place]
-        return count
+        return _count_alerts(self._positions, self._scores, float(threshold), float(self._cooldown))
+
+
+@njit(cache=True)
+def _count_alerts(positions: np.ndarray, scores: np.ndarray, threshold: float, cooldown: float) -> int:
+    count, cooldown_end = 0, -np.inf
+    for index in range(len(scores)):
+        if scores[index] >= threshold and positions[index] >= cooldown_end:
+            count, cooldown_end = count + 1, positions[index] + cooldown
+    return count
 
 
 def days_spanned(times: Sequence[float | None]) -> float | None:
     """At least one. None unless most posts have a date."""
     seconds = np.array(times, dtype=float)
     dated = _plausible(seconds)
-    return max(1.0, float(np.ptp(seconds[dated])) / DAY) if _mostly(dated) else None
+    return max(1.0, float(np.ptp(seconds[dated])) / DAY) if _is_majority(dated) else None
 
 
-def _mostly(mask: np.ndarray) -> bool:
+def _is_majority(mask: np.ndarray) -> bool:
     return bool(2 * mask.sum() > len(mask))
 
 

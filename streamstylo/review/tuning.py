@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
+from streamstylo.engine.raising import MIN_NOTED_SCORE
 from streamstylo.review.database import Database
 from streamstylo.review.thresholds import ScoreHistory, days_spanned
 from streamstylo.settings import Settings
 from streamstylo.settings.policy import DetectorSettings
 
 # Finer towards 1, where a busy platform still has too many alerts.
-THRESHOLDS = (*(step / 100 for step in range(10, 100)), 0.995, 0.998, 0.999, 0.9995, 0.9999, 0.99999)
+_STEPS = (*(step / 100 for step in range(100)), 0.995, 0.998, 0.999, 0.9995, 0.9999, 0.99999)
+THRESHOLDS = tuple(step for step in _STEPS if step >= MIN_NOTED_SCORE)
 
 
 class Trial(Struct):
@@ -52,7 +54,7 @@ def _try_thresholds(
     name: str, rules: DetectorSettings, rows: list[Any], labels: list[Any], days: float | None, also: float | None
 ) -> DetectorTuning:
     numbered: dict[str, int] = {}
-    accounts, numbers, times, scores = zip(*rows, strict=True) if rows else ((),) * 4
+    accounts, numbers, times, scores = ([row[column] for row in rows] for column in range(4))
     history = ScoreHistory(rules, [numbered.setdefault(a, len(numbered)) for a in accounts], numbers, times, scores)
     yes, no = (np.array([score for label, score in labels if label == wanted]) for wanted in (1, 0))
     trials = []

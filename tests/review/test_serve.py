@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from benchmarks.review_rig import ReviewProcess
 from benchmarks.worker_rig import wait_for
+from streamstylo import local
 from streamstylo.cli import main
 from streamstylo.events import DAY, Feedback, Post
 from streamstylo.folder import StateFolder
@@ -105,6 +106,16 @@ def test_a_look_up_expires_no_case_and_starts_no_state(tmp_path):
     assert len(json.loads(call("account", "zed", "--state", tmp_path).stdout)["alerts"]) == 1
     call("scan", "-", "--state", tmp_path, "--depth", "fast", stdin=json.dumps(post("ann", "hello")))
     assert call("account", "zed", "--state", tmp_path).exit_code == 1
+
+
+def test_cases_expire_while_no_post_comes(tmp_path, monkeypatch):
+    monkeypatch.setattr(recording, "EXPIRY_SECONDS", 0)
+    monkeypatch.setattr(local, "MIN_TIDY_SECONDS", 0)
+    monkeypatch.setattr(local, "TIDY_SPACING", 0)
+    with serving(tmp_path) as client:
+        store(client.server.review.database, [raised("new")], received=time.time())
+        store(client.server.review.database, [raised("old")], received=time.time() - 31 * DAY)
+        wait_for(lambda: [case["accounts"] for case in cases(client)] == [["new"]])
 
 
 def test_settings_reload_and_a_bad_file_leaves_the_old_ones(tmp_path, caplog):

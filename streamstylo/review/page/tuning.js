@@ -42,7 +42,7 @@ function tuningCard({ detector, mode, threshold, days, trials }) {
   }
 
   const slider = h("input", { type: "range", max: trials.length - 1, "aria-label": `${detector} threshold`, input: () => choose(trials[slider.value]) });
-  const exact = h("input", { type: "number", min: 0.1, max: 1, step: "any", required: true, "aria-label": `${detector} threshold, as a number`, change: chooseExact });
+  const exact = h("input", { type: "number", min: trials[0].threshold, max: 1, step: "any", required: true, "aria-label": `${detector} threshold, as a number`, change: chooseExact });
   const causes = Object.entries(source.report?.scan.abstentions[detector] ?? {});
   choose(trials.find((trial) => trial.threshold === threshold));
   return card(
