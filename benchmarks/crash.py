@@ -24,7 +24,7 @@ OTHER_FAULTS = ("terminate", "join", "freeze", "restart_broker", "slow_broker", 
 
 
 class Storm:
-    """Each method named in `faults` is one mishap, and leaves the deployment able to go on."""
+    """Each method named in `faults` injects one fault, and leaves the deployment able to go on."""
 
     def __init__(self, deployment: Deployment, kafka: KafkaServer, seed: int) -> None:
         self.deployment, self.kafka, self.random = deployment, kafka, random.Random(seed)
@@ -36,36 +36,36 @@ class Storm:
         self.deployment.create_topics()
         for number, fault in enumerate(faults):
             self._keep_two_running()
-            self._share = self._with_certain_alerts(posts[number :: len(faults)])
+            self._share = self._with_planted_events(posts[number :: len(faults)])
             getattr(self, fault)()
         self._keep_two_running()
         self.deployment.drain(600)
         return {"faults": dict(Counter(faults)), "workers_started": len(self.deployment.workers), **self._audit()}
 
     def kill(self) -> None:
-        self._send_and_dally()
+        self._send_and_pause()
         self.random.choice(self._running()).stop(signal.SIGKILL)
 
     def terminate(self) -> None:
-        self._send_and_dally()
+        self._send_and_pause()
         self.random.choice(self._running()).stop()
 
     def join(self) -> None:
         joining = self.deployment.start(plugins=FRAGILE)
         wait_for(lambda: joining.facts()["status"] != "starting")
-        self._send_and_dally()
+        self._send_and_pause()
         joining.wait_ready()
 
     def freeze(self) -> None:
         """A worker that the group gave up on wakes with its old state in hand."""
-        self._send_and_dally()
+        self._send_and_pause()
         frozen = self.random.choice(self._running()).process
         frozen.send_signal(signal.SIGSTOP)
         time.sleep(self.deployment.settings.kafka.session_timeout_seconds * 2)
         frozen.send_signal(signal.SIGCONT)
 
     def restart_broker(self) -> None:
-        self._send_and_dally()
+        self._send_and_pause()
         self.kafka.stop()
         self.kafka.start()
 
@@ -101,7 +101,7 @@ class Storm:
 
         wait_for(one_is_ready)
 
-    def _with_certain_alerts(self, posts: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    def _with_planted_events(self, posts: list[dict[str, Any]]) -> list[dict[str, Any]]:
         events = []
         for index, post in enumerate(posts):
             # The engine spots a repeated id by itself, which would hide a post that the worker applied twice.
@@ -125,7 +125,7 @@ class Storm:
         for start in range(0, len(self._share), 200):
             self.deployment.send(self._share[start : start + 200], key=self.random.choice(["account", None]))
 
-    def _send_and_dally(self) -> None:
+    def _send_and_pause(self) -> None:
         self._send()
         time.sleep(self.random.uniform(0, 1.5))
 

@@ -4,7 +4,8 @@ python -m benchmarks.growth CORPORA [--only NAME...]
 
 Growth is the ratio of the last two times, each less the first: 10 is in proportion to the input.
 Training refuses a really tiny input, so its ratios are rough.
-The formats are timed through `send`, which does least with a post. The broker's time is not counted.
+The formats that `inputs.py` does not time go through `send`, which does least with a post. The broker's time is not
+counted.
 """
 
 import argparse
@@ -30,13 +31,13 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from streamstylo.servers import kafka_server
-from tests.sources.platforms import SOURCES, live
 
 Record = dict[str, Any]
 
 START = datetime(2026, 1, 20, tzinfo=UTC).timestamp()
 POST_SECONDS = 30
 MAX_SECONDS = 90  # a longer run is stopped, and shown as inf
+SLASH_DATE = "%d/%m/%Y %H:%M:%S"
 SCAN = ("scan", "--depth", "fast")
 MAIL = (
     "From {account} Tue Jan 20 00:00:00 2026\nFrom: A Member <{account}@mail.example>\nDate: {date}\n"
@@ -83,9 +84,9 @@ def json_lines(records: list[Record]) -> str:
     return "".join(json.dumps(record) + "\n" for record in records)
 
 
-def table(posts: list[Record], time_format: str = "%Y-%m-%dT%H:%M:%SZ") -> str:
+def table(posts: list[Record]) -> str:
     content = io.StringIO()
-    rows = ([p["id"], p["account"], p["text"], datetime.fromisoformat(p["ts"]).strftime(time_format)] for p in posts)
+    rows = ([p["id"], p["account"], p["text"], datetime.fromisoformat(p["ts"]).strftime(SLASH_DATE)] for p in posts)
     csv.writer(content).writerows([["id", "account", "text", "ts"], *rows])
     return content.getvalue()
 
@@ -95,23 +96,14 @@ def mbox(posts: list[Record]) -> str:
     return "".join(MAIL.format(date=format_datetime(datetime.fromisoformat(mail["ts"])), **mail) for mail in mails)
 
 
-def platform(source: str, posts: list[Record]) -> str:
-    """One invented record of the platform, with each post's text in it."""
-    record = json.dumps(live(source, "<TEXT>")[0][0])
-    texts = (json.dumps(post["text"])[1:-1] for post in posts)
-    if source == "mastodon":  # whose stream has JSON inside a string
-        texts = (json.dumps(text)[1:-1] for text in texts)
-    return "".join(record.replace("<TEXT>", text) + "\n" for text in texts)
-
-
 def write(name: str, content: str | list[Record]) -> str:
     Path(name).parent.mkdir(parents=True, exist_ok=True)
     Path(name).write_text(content if isinstance(content, str) else json_lines(content), encoding="utf-8")
     return name
 
 
-def send(form: Callable[[list[Record]], str], *options: str) -> Callable[[Inputs, Size], list[str]]:
-    return lambda inputs, size: ["send", *options, write("posts", form(inputs.posts(size)))]
+def send(form: Callable[[list[Record]], str]) -> Callable[[Inputs, Size], list[str]]:
+    return lambda inputs, size: ["send", write("posts", form(inputs.posts(size)))]
 
 
 def scan(*options: str) -> Callable[[Inputs, Size], list[str]]:
@@ -167,15 +159,13 @@ EVERY_WAY = ("posts", "accounts", "length")
 SENT, SCANNED = Size(6000, 100), Size(3000, 50)
 FORMS = {
     "json": partial(json.dumps, indent=2),
-    "csv": table,
-    "csv-slash-dates": partial(table, time_format="%d/%m/%Y %H:%M:%S"),
+    "csv-slash-dates": table,
     "mbox": mbox,
 }
 REVISIONS = {"new": None, "changed": lambda label: not label, "withdrawn": lambda label: None}
 CASES = {
     "send": Case(send(json_lines), SENT, EVERY_WAY),
     **{f"format-{name}": Case(send(form), SENT, ("posts", "length")) for name, form in FORMS.items()},
-    **{f"source-{name}": Case(send(partial(platform, name), "--source", name), SENT, ("posts",)) for name in SOURCES},
     "scan": Case(scan(), SCANNED, EVERY_WAY),
     "scan-report": Case(scan("--report", "report.html"), SCANNED, EVERY_WAY),
     "scan-state": Case(scan("--state", "state"), SCANNED, EVERY_WAY),

@@ -24,7 +24,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.svm import LinearSVC
-from stylometry_train import print_scores, read
+from stylometry_train import print_scores, read, texts_by_author
 
 from streamstylo.stylometry.attribution import MIN_CONFIDENCE, Attributor
 from streamstylo.stylometry.kern import RATIO
@@ -99,7 +99,7 @@ def delta(texts, authors, questioned, size):
 def confidence(corpora, _):
     rng = random.Random(0)
     news, chat = (
-        texts_by_author(corpora / f"{name}.train.jsonl.gz") for name in ("attribution/c50", "accounts/gitter")
+        texts_by_author(read(corpora / f"{name}.train.jsonl.gz")) for name in ("attribution/c50", "accounts/gitter")
     )
     chat = [texts for texts in (join_short(posts, 150) for posts in chat) if len(texts) >= 8]
     evidence, right = [], []
@@ -123,14 +123,6 @@ def confidence(corpora, _):
                     right.append(nearest == str(number))
     fitted = LogisticRegression(C=10).fit(evidence, right)
     print("weights", fitted.coef_[0].round(2), "bias", fitted.intercept_[0].round(2))
-
-
-def texts_by_author(path):
-    texts = defaultdict(list)
-    for row in read(path):
-        if row["text"].strip():
-            texts[row["account"]].append(prepare(row["text"], "a text", 0))
-    return list(texts.values())
 
 
 def profiling(corpora, cache):

@@ -78,6 +78,14 @@ def read(path):
         return [json.loads(line) for line in lines]
 
 
+def texts_by_author(rows):
+    texts = defaultdict(list)
+    for row in rows:
+        if row["text"].strip():
+            texts[row["account"]].append(prepare(row["text"], "a post", 0))
+    return list(texts.values())
+
+
 def load_examples(corpora):
     rng = random.Random(0)
     examples = [
@@ -92,11 +100,8 @@ def load_examples(corpora):
         examples += pair_up([texts[turn:] + texts[:turn] for texts in sorted(authors)], "pan13_en", "en", rng)
     # News, e-mail and chat widen the kinds of text that the model knows.
     for file, lang in OTHER_SOURCES.items():
-        posts = defaultdict(list)
-        for row in read(corpora / f"{file}.train.jsonl.gz"):
-            if row["text"].strip():
-                posts[row["account"]].append(prepare(row["text"], "a post", 0))
-        authors = [join_short(texts, rng.choice([100, 200, 400])) for texts in posts.values()]
+        posts = texts_by_author(read(corpora / f"{file}.train.jsonl.gz"))
+        authors = [join_short(texts, rng.choice([100, 200, 400])) for texts in posts]
         authors = [texts[:: len(texts) // 5 or 1][: rng.randint(2, 5)] for texts in authors if len(texts) > 2]
         examples += pair_up(rng.sample(authors, ACCOUNTS_A_SOURCE), Path(file).name, lang, rng)
     return examples
@@ -163,11 +168,9 @@ def measure_unseen(verifier, corpora):
     """Rows from kinds of text that neither the impostors nor the calibration know."""
     rng = random.Random(0)
     for source in UNSEEN_SOURCES:
-        posts = defaultdict(list)
-        for row in read(corpora / "accounts" / f"{source}.train.jsonl.gz"):
-            if row["text"].strip() and row["lang"] == "en":
-                posts[row["account"]].append(prepare(row["text"], "a post", 0))
-        authors = [join_short(texts, 500) for texts in posts.values()]
+        rows = read(corpora / "accounts" / f"{source}.train.jsonl.gz")
+        posts = texts_by_author(row for row in rows if row["lang"] == "en")
+        authors = [join_short(texts, 500) for texts in posts]
         authors = [texts[:: len(texts) // 4 or 1][:4] for texts in authors if len(texts) > 2]
         for example in pair_up(authors[:UNSEEN_ACCOUNTS], source, "en", rng):
             for row, problem in variants(verifier, example, rng):
@@ -179,13 +182,11 @@ def variants(verifier, example, rng):
     whole = parts_of(example.problem)[0]
     problems = [whole, replace(whole, known=whole.known[:1])][: len(whole.known)]
     for _ in range(EXCERPTS):
-        known, cut = (
-            whole.known if rng.random() < 0.6 else whole.known[:1],
-            rng.choice("uuubbk"),
-        )  # unknown, both, known
-        if cut != "u":
+        known = whole.known if rng.random() < 0.6 else whole.known[:1]
+        cut = rng.choice(["unknown"] * 3 + ["both"] * 2 + ["known"])
+        if cut != "unknown":
             known = join_short([excerpt(text, rng) for text in known], SHORT_WORDS)
-        problems.append(Problem(known, whole.unknown if cut == "k" else excerpt(whole.unknown, rng), whole.lang))
+        problems.append(Problem(known, whole.unknown if cut == "known" else excerpt(whole.unknown, rng), whole.lang))
     for problem in problems:
         about = example.same, example.source, case_of(problem), lengths_of(problem)
         yield Row(verifier.text_signals(problem), *about, example.published and problem is whole), problem

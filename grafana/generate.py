@@ -97,8 +97,8 @@ def variable(label, selector):
     )
 
 
-def board(uid, title, description, since, rows, sign="streamstylo_build_info"):
-    """`sign` is a metric that only the jobs of interest have."""
+def board(uid, title, description, since, rows, job_metric="streamstylo_build_info"):
+    """`job_metric` is a metric that only the jobs of interest have."""
     builder = (
         dashboard.Dashboard(f"streamstylo: {title}")
         .uid(uid)
@@ -111,7 +111,7 @@ def board(uid, title, description, since, rows, sign="streamstylo_build_info"):
         .link(dashboard.DashboardLink("Dashboards").type(models.DashboardLinkType.DASHBOARDS).tags(["streamstylo"]))
         .with_variable(dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus"))
         # "All" jobs means those that run streamstylo, since `up` and the process metrics exist for every job.
-        .with_variable(variable("job", sign))
+        .with_variable(variable("job", job_metric))
         .with_variable(variable("instance", 'up{job=~"$job"}').all_value(".+"))
     )
     number = 0

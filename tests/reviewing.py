@@ -27,7 +27,7 @@ def wave(size=5, text=ADVERT):
 @contextmanager
 def serving(folder, config=None, **settings):
     """Gives a client that has the token. Its `server` is the `ReviewServer`."""
-    from streamstylo.cli.serving import folder_server
+    from streamstylo.cli.review_server import folder_server
     from streamstylo.review.server import listening
     from streamstylo.settings.reloading import LiveSettings
 

@@ -1,6 +1,5 @@
 """`streamstylo doctor`: checks all that a worker needs, and says how to mend what is wrong."""
 
-import os
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -13,6 +12,7 @@ from streamstylo.cli import terminal
 from streamstylo.cli.options import config_option, examples
 from streamstylo.errors import UserError
 from streamstylo.settings import Settings, load_settings
+from streamstylo.settings.loading import settings_file
 
 STYLES = {"ok": "green", "note": "yellow", "fault": "bold red"}
 
@@ -53,7 +53,7 @@ def _checks(config: Path | None) -> Iterator[Check]:
     except UserError as error:
         yield Check("settings", "fault", str(error))
         return
-    origin = config or os.environ.get("STREAMSTYLO_CONFIG") or "the defaults"
+    origin = settings_file(config) or "the defaults"
     yield Check("settings", "ok", f"From {origin} and the environment: depth {settings.depth}.")
     parts = {"models": _models, "spacy": _spacy, "languagetool": _languagetool, "registry": _registry, "broker": _kafka}
     for name, checks in parts.items():

@@ -11,7 +11,7 @@ from streamstylo.cli.target import Target, target_options
 from streamstylo.cli.terminal import on_terminal, plural, print_columns, print_table, say, write_json_lines
 from streamstylo.errors import BadRecord, UserError
 
-STRANGER = "(a newcomer)"
+NEWCOMER = "(a newcomer)"
 CELL_CHARS = 200  # a few lines of a table
 
 EXAMPLES = examples(
@@ -38,7 +38,7 @@ def explain(target: Target, text: str, kafka: bool, **fields: Any) -> None:
     from streamstylo.monitor import as_post, sole_verdict
     from streamstylo.sources.decoder import Decoder
 
-    record = fields | {"account": fields["account"] or STRANGER, "text": sys.stdin.read() if text == "-" else text}
+    record = fields | {"account": fields["account"] or NEWCOMER, "text": sys.stdin.read() if text == "-" else text}
     try:
         post = as_post(Decoder(target.settings), record)
         if target.state or kafka or fields["account"]:

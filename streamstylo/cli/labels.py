@@ -89,7 +89,7 @@ def import_labels(target: Target, files: tuple[str, ...], encoding: str | None, 
     answers = target.apply([event for _, event in taken])
     faults = [item for item in items if isinstance(item, Rejected)] + [
         Rejected(place, answer.cause or "no such post or label is held, and the row has no text")
-        for (place, event), answer in zip(taken, answers, strict=True)
+        for (place, _), answer in zip(taken, answers, strict=True)
         if answer.status in ("unmatched", "rejected")
     ]
     say_rejected(faults)

@@ -37,7 +37,7 @@ def serve(
     if bool(state) + kafka + demo != 1:
         raise click.UsageError("Choose one of --state DIR, --kafka and --demo.")
 
-    from streamstylo.cli.serving import serve_demo, serve_folder, serve_kafka
+    from streamstylo.cli.review_server import serve_demo, serve_folder, serve_kafka
     from streamstylo.review.server import listening
     from streamstylo.settings.reloading import LiveSettings
 

@@ -69,7 +69,7 @@ def _require_state(path: Path) -> None:
 
 def _open_folder(stack: ExitStack, path: Path, settings: Settings) -> Backend:
     from streamstylo.folder import FolderInUse, StateFolder
-    from streamstylo.local import FolderBackend
+    from streamstylo.folder_backend import FolderBackend
 
     try:
         return FolderBackend(stack.enter_context(StateFolder(path, settings)))

@@ -2,14 +2,12 @@
 
 import logging
 from pathlib import Path
-from typing import get_args
 
 import click
 
 from streamstylo.cli import terminal
-from streamstylo.cli.options import config_option, encoding_option, examples
+from streamstylo.cli.options import config_option, depth_option, encoding_option, examples
 from streamstylo.settings import load_settings
-from streamstylo.settings.schema import Depth
 
 GROUP_COLUMNS = ("group", "posts", "positive", "auc", "recall@1%", "caught", "false", "abstained")
 THRESHOLD_COLUMNS = ("threshold", "caught", "false", "alerts", "alerts a day", "alerts in 1,000 posts")
@@ -64,12 +62,7 @@ def train(
         progress.setLevel(logging.INFO)
         progress.handlers = [terminal.SayHandler()]
     base = Bundle.open(settings.model)
-    options = TrainingOptions(
-        parts=parts,
-        from_scratch=from_scratch,
-        force=force,
-        encoder_steps=encoder_steps,
-    )
+    options = TrainingOptions(parts=parts, from_scratch=from_scratch, force=force, encoder_steps=encoder_steps)
     bundle = build_bundle(Corpora(data, leave_out), out, base, options)
     terminal.say(f"Wrote bundle {bundle.version} to {out}.")
 
@@ -77,7 +70,7 @@ def train(
 @click.command(epilog=examples("evaluate labelled.csv", "evaluate --detector generated labelled.jsonl"))
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, allow_dash=True))
 @click.option("--detector", default="spam", show_default=True, help="The detector that the labels are for.")
-@click.option("--depth", type=click.Choice(get_args(Depth), case_sensitive=False), help="As for scan.")
+@depth_option
 @encoding_option
 @config_option
 def evaluate(

@@ -85,7 +85,7 @@ def _add(accounts: Accounts, old: AccountV1) -> None:
         last = next((numbers[post.key] for post in reversed(old.alerted_posts) if name in post.flagged), None)
         account.cooldowns[name] = Cooldown(time, posts, last)
     if profiles := account.memories.pop("mismatch", None):
-        # One post behind, so that whatever opens the memory first, an expiry too, has the detector rebuild it.
+        # It is marked as one post behind, so the detector rebuilds it when it is first opened, even by an expiry.
         checkpoint = Checkpoint(old.posts - 1, upgrade_profiles(profiles, recent, old.posts))
         accounts.rows.put(account.row(MEMORY, "mismatch"), checkpoint)
         account.checkpoints["mismatch"] = old.posts

@@ -17,7 +17,7 @@ COLUMNS = "id, detector, kind, open, label, shadow, opened, alerts, flagged, sho
 RANKED = "ORDER BY open DESC, shadow, harm DESC, strength DESC, number"
 NAMED_ACCOUNTS = 3  # as many as fit a sentence
 MAX_FOUND = 1000  # a search gives only the latest cases, as ranking all that hold a common word is slow
-MAX_RELATED = 10  # more would be a second queue
+MAX_RELATED = 10  # other cases of the account that are shown below a case
 
 
 class Case(Struct):

@@ -11,7 +11,7 @@ from streamstylo.sources.contract import MAX_NOTE_CHARS
 from streamstylo.sources.values import MAX_NAME_CHARS
 
 
-class Decision(Struct, forbid_unknown_fields=True):  # a mistyped `accounts` must not condemn a whole wave
+class Decision(Struct, forbid_unknown_fields=True):  # a mistyped `accounts` must not label a whole wave
     label: Annotated[bool | None, Meta(description="True if the detector was right. Null takes a decision back.")]
     moderator: Annotated[str, Meta(max_length=MAX_NAME_CHARS)] | None = None
     note: Annotated[str, Meta(max_length=MAX_NOTE_CHARS)] | None = None
@@ -36,7 +36,7 @@ def chosen(members: list[Member], decision: Decision) -> list[Member]:
 
 
 def feedback_on(member: Member, decision: Decision) -> Feedback:
-    """The excerpt teaches only if the post itself is no longer held."""
+    """The models learn from the excerpt only if the post itself is no longer held."""
     alert = member.alert
     judged = Judged(text=alert.excerpt) if alert.excerpt and decision.label is not None else None
     moderator, note = decision.moderator or None, decision.note or None

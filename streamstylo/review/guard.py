@@ -13,7 +13,8 @@ from litestar.types import ASGIApp
 from streamstylo.settings.review import ReviewSettings
 
 MAX_BODY_BYTES = 4 << 20  # as much as one record may have by default
-DRAINED_BYTES = 64 << 20  # of a refused body are read, as a client that is cut off while it sends never sees the answer
+# This much of a refused body is still read, as a client that is cut off while it sends never sees the answer.
+DRAINED_BYTES = 64 << 20
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 PUBLIC = {"/", "/page.js", "/page.css", "/openapi.json", "/metrics", "/healthz"}  # none holds a name or a post
 POLICY = (
@@ -36,7 +37,7 @@ def make_token(path: Path) -> str:
 
 
 class Guard:
-    """Stands before the router, so that no path is open by mistake."""
+    """Runs before the router, so that no path is open by mistake."""
 
     def __init__(self, app: ASGIApp, settings: ReviewSettings, token: str) -> None:
         self._app, self._token, public = app, token.encode(), urlsplit(settings.url or "")

@@ -9,13 +9,13 @@ import msgspec
 from streamstylo.review.cases import Case
 
 # Discord takes 2,000 UTF-16 units in all, and an emoji is two.
-MAX_LINES = {"who": 150, "why": 250, "excerpt": 400}
+MAX_CHARS = {"who": 150, "why": 250, "excerpt": 400}
 LISTED_ACCOUNTS = 1000  # keeps the JSON of the largest wave under a megabyte
 SUPPRESS_EMBEDS = 1 << 2
 # Brackets are Slack's mentions and both services' links, and a backtick would end the code block.
 INERT = str.maketrans({"<": "‹", ">": "›", "`": "'", "@": "(at)", "&": "＆"})
 LINK_MARK = re.compile(r"://|(?<=\S)[.。．｡](?=\w)")
-UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069]")
+INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069]")
 
 
 def defang(text: str, chars: int) -> str:
@@ -23,17 +23,17 @@ def defang(text: str, chars: int) -> str:
     >>> defang("@everyone https://prize.example/win", 100)
     '(at)everyone https[://]prize[.]example/win'
     """
-    text = LINK_MARK.sub(r"[\g<0>]", UNSEEN.sub(" ", text)).translate(INERT)
+    text = LINK_MARK.sub(r"[\g<0>]", INVISIBLE.sub(" ", text)).translate(INERT)
     return text if len(text) <= chars else text[: chars - 1] + "…"
 
 
 def _lines(case: Case) -> str:
-    """All that a poster has a say in."""
+    """The parts that hold a poster's text, defanged."""
     alert, more = case.alert, len(case.accounts) - len(case.names)
     who = ", ".join(case.names) + f" and {more:,} more" * bool(more)
     who += f" in {alert.channel_name or alert.channel}" * bool(alert.channel)
     parts = {"who": who, "why": case.why, "excerpt": alert.excerpt and f"“{alert.excerpt}”"}
-    return "\n".join(defang(text, MAX_LINES[name]) for name, text in parts.items() if text)
+    return "\n".join(defang(text, MAX_CHARS[name]) for name, text in parts.items() if text)
 
 
 def _slack(case: Case, link: str) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from streamstylo.results import AccountRecord, HeldPost
 from streamstylo.review.database import Database
 from streamstylo.settings import Settings
 
-OFFERED = 6  # a minute's work
-CANDIDATES = 12  # of each detector; an account that has posted much since no longer holds the post
-LATEST_SCORES = 20_000
+OFFERED = 6  # about a minute's work for a moderator
+CANDIDATES = 12  # for each detector; more than are offered, as some are no longer stored
+LATEST_SCORES = 20_000  # only these are searched, as older posts are seldom still stored
 
 
 class Suggestion(Struct):

@@ -31,7 +31,7 @@ TRANSIENT = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 def start_webhooks(
     database: Database, settings: WebhookSettings, url: str, count: Callable[[str, str], None]
 ) -> list["Webhook"]:
-    """A webhook hears of the cases that open after it was first set, so a rebuilt database announces no old ones."""
+    """A webhook gets only the cases that open after it was first set, so a rebuilt database announces no old ones."""
     with database.transaction() as db:
         for name in SERVICES:
             if getattr(settings, name):
@@ -55,7 +55,7 @@ class Webhook:
         self._key = _signing_key(settings.secret) if name == "json" else None
         try:
             self._address = httpx.URL(getattr(settings, name))
-        except httpx.InvalidURL:  # whose message would show the address, which is a secret
+        except httpx.InvalidURL:  # its message would show the address, which is a secret
             raise UserError(f"The setting `webhooks.{name}` is not a web address.") from None
         self._http = httpx.Client(timeout=TIMEOUT_SECONDS, headers={"Content-Type": "application/json"})
 

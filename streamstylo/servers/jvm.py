@@ -1,14 +1,13 @@
 """Starts and stops a Java program that listens on a local port."""
 
-import os
 import socket
 import subprocess
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from streamstylo.errors import UserError
-from streamstylo.servers.fetching import java
+from streamstylo.errors import UserError, socket_cause
+from streamstylo.servers.downloads import java
 
 HOST = "127.0.0.1"
 START_SECONDS = 300  # generous, for a busy machine; a program that exits is noticed at once
@@ -21,7 +20,7 @@ def free_port(port: int = 0) -> int:
         with socket.create_server((HOST, port)) as listener:
             return int(listener.getsockname()[1])
     except OSError as error:
-        raise UserError(f"Cannot listen on {HOST}:{port}: {os.strerror(error.errno or 0)}.") from None
+        raise UserError(f"Cannot listen on {HOST}:{port}: {socket_cause(error)}.") from None
 
 
 def command(classpath: str, arguments: Sequence[str]) -> list[str]:

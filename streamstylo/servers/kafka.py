@@ -9,7 +9,7 @@ from typing import Self
 
 from streamstylo.errors import UserError
 from streamstylo.servers import jvm
-from streamstylo.servers.fetching import classpath
+from streamstylo.servers.downloads import classpath
 
 VERSION = "4.1.0"
 ARTIFACTS = (f"org.apache.kafka:kafka_2.13:{VERSION}", "org.slf4j:slf4j-simple:1.7.36")

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from streamstylo.servers import jvm
-from streamstylo.servers.fetching import classpath
+from streamstylo.servers.downloads import classpath
 
 VERSION = "6.8"
 ARTIFACTS = (f"org.languagetool:languagetool-server:{VERSION}",)

@@ -1,3 +1,5 @@
+"""The base of all settings, which refuses unknown keys and prints no secret."""
+
 from msgspec import Struct
 
 SECRETS = ("password", "client_secret", "secret", "slack", "discord", "json")  # a webhook's address is its key

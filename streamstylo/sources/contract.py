@@ -64,7 +64,7 @@ class Contract:
         self._any_detector = bool(settings.plugins)
 
     def plain_post(self, raw: bytes) -> Post | None:
-        """The fast way for an ordinary post. None means that the record needs a closer look."""
+        """The fast way for an ordinary post. None means that the record must go through `event`."""
         try:
             plain = _decode_plain(raw)
         except (msgspec.DecodeError, UnicodeDecodeError):

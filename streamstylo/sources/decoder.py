@@ -145,7 +145,7 @@ class Decoder:
 
 @cache
 def _presets() -> dict[str, Preset]:
-    from streamstylo.sources.presets import PRESETS  # which takes a while, and plain events never need
+    from streamstylo.sources.presets import PRESETS  # imported late: it is slow, and plain events never need it
 
     return PRESETS
 

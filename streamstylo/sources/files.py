@@ -156,9 +156,9 @@ class _EventReader:
 
     def _date_orders_ahead(self) -> set[DateOrder]:
         """Read the file a second time, as far as a date such as 31/01/2026 that shows the order of them all."""
-        scout = _EventReader(self._file, self._settings)
-        scout._may_look_ahead = scout._before_first_post = False
-        for _ in scout.batches():
-            if scout._decoder.times.orders_seen:
+        ahead = _EventReader(self._file, self._settings)
+        ahead._may_look_ahead = ahead._before_first_post = False
+        for _ in ahead.batches():
+            if ahead._decoder.times.orders_seen:
                 break
-        return scout._decoder.times.orders_seen
+        return ahead._decoder.times.orders_seen

@@ -17,7 +17,8 @@ from streamstylo.sources.streams import check_unpacked_size, damaged, unpacked_c
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".ods", ".xls")
 COMPRESSIONS = (".gz", ".zst", ".bz2", ".xz")
 RECORD_FILES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".mbox", ".parquet", *WORKBOOKS, *COMPRESSIONS)
-TRIED_BYTES = 2**20  # of a file as stored are unpacked ahead, since parsing all that they may hold would take minutes
+# This much of a stored file is first only unpacked, so that a compression bomb is refused before it is parsed.
+TRIED_BYTES = 2**20
 
 _HIDDEN_OR_FOLDER = re.compile(r"(?:^|/)(?:\.\w|__MACOSX/)|/$")
 _ZIP_ERRORS = (BadZipFile, OSError, ValueError, RuntimeError)  # the last for a password or an unknown compression

@@ -4,7 +4,7 @@ from itertools import islice
 
 from streamstylo.events import Post
 
-MAX_COUNTED_POSTS = 100_000  # among which equal ones are told apart; few exports have more under one date
+MAX_COUNTED_POSTS = 100_000  # equal posts are told apart among this many; few exports have more under one date
 
 
 class Occurrences:
@@ -14,7 +14,7 @@ class Occurrences:
         self._counts: dict[int, int] = {}
 
     def number(self, post: Post, record: int) -> None:
-        """Without a time, the number of the post's record must do."""
+        """A post without a time gets the number of its record."""
         if post.occurrence or post.ts is None:
             post.occurrence = post.occurrence or record
             return

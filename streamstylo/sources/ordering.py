@@ -21,8 +21,9 @@ from streamstylo.sources.spool import Spool
 SPOOL_MEMORY_BYTES = 16 * 2**20  # some 300,000 posts, so that most scans never touch the disk
 MAX_AWAITED_IDS = 100_000  # a label or a delete seldom comes that far ahead of its post
 MAX_LISTED_REJECTIONS = 20  # of a file in which nothing can be read
-TREND_STEPS = 10  # in a row show which way a stream runs; clocks that merely differ do that once in 40 million
-STREAM_START_POSTS = 1000
+# This many steps in a row show which way a stream runs. Times in a random order do that once in 40 million posts.
+TREND_STEPS = 10
+STREAM_START_POSTS = 1000  # a stream that runs backwards within these is refused
 
 Reader = Callable[[Input, Settings], Iterable[EventBatch]]
 
@@ -71,11 +72,11 @@ def _read_files(paths: Sequence[str | Path], settings: Settings, read: Reader) -
             except BadRecord as error:
                 yield EventBatch(rejected=[Rejected(printable(path), str(error))])
         batches = spool.batches(range(len(spool))) if order.holds else sort_events(spool, files)
-        size, events, told = sum(map(stored_bytes, paths)), 0, 0
+        size, events, reported = sum(map(stored_bytes, paths)), 0, 0
         for batch in batches:
             events += len(batch.events)
-            batch.bytes_read = size * events // (order.events or 1) - told
-            told += batch.bytes_read
+            batch.bytes_read = size * events // (order.events or 1) - reported
+            reported += batch.bytes_read
             yield batch
 
 

@@ -27,7 +27,7 @@ def unpacked_chunks(stored: IO[bytes]) -> Iterator[bytes]:
     """Undo gzip, Zstandard, bzip2 or xz. Raises BadRecord where the rest of the file cannot be read."""
     try:
         unpacked: Any = xopen(stored, "rb", threads=0)
-        while chunk := unpacked.read1(CHUNK_BYTES):  # which does not wait for more to arrive
+        while chunk := unpacked.read1(CHUNK_BYTES):  # `read1` does not wait for a full chunk
             yield chunk
     except Exception as error:  # each compression has errors of its own
         raise damaged(error) from None

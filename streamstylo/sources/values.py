@@ -61,7 +61,7 @@ def as_text(value: object, what: str) -> str:
 
 
 def as_url(value: object) -> str:
-    """An http or https address, which is safe to offer as a link. For anything else "", as it would be no use cut."""
+    """An http or https address, which is safe to offer as a link. For anything else, or one that is too long, ""."""
     url = value.strip() if isinstance(value, str) else ""
     return url if len(url) <= MAX_NAME_CHARS and _WEB_ADDRESS.fullmatch(url) and url.isprintable() else ""
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from streamstylo.errors import BadRecord, UserError
-from streamstylo.sources.inputs import RECORD_FILES
+from streamstylo.sources.inputs import RECORD_FILES, printable
 from streamstylo.sources.records import Rejected, read_records
 from streamstylo.stylometry.texts import MAX_CHARACTERS, Problem, language_of, prepare
 
@@ -39,13 +39,9 @@ def is_one_text(path: Path) -> bool:
     return not path.is_dir() and path.suffix.lower() not in TABLES
 
 
-def name_of(path: Path) -> str:
-    return "standard input" if str(path) == "-" else str(path).encode(errors="replace").decode()
-
-
 def read_text(path: Path) -> str:
     """A UTF-8 file, or standard input for "-"."""
-    name = name_of(path)
+    name = printable(path)
     try:
         with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
             data = file.read(4 * MAX_CHARACTERS + 1)
@@ -120,7 +116,7 @@ def read_problems(path: Path, reject: Reject, lang: str | None) -> Iterator[tupl
 def _file_row(given: Path, path: Path, label: str | None) -> Iterator[tuple[str, dict[str, Any]] | Rejected]:
     parts = path.relative_to(given).parts
     named = {label: parts[0] if len(parts) > 1 else path.stem} if label else {}
-    name = name_of(path)
+    name = printable(path)
     try:
         yield name, {"id": name, "text": read_text(path), **named}
     except BadRecord as error:

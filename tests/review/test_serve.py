@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from benchmarks.review_rig import ReviewProcess
 from benchmarks.worker_rig import wait_for
-from streamstylo import local
+from streamstylo import folder_backend
 from streamstylo.cli import main
 from streamstylo.events import DAY, Feedback, Post
 from streamstylo.folder import StateFolder
@@ -110,8 +110,8 @@ def test_a_look_up_expires_no_case_and_starts_no_state(tmp_path):
 
 def test_cases_expire_while_no_post_comes(tmp_path, monkeypatch):
     monkeypatch.setattr(recording, "EXPIRY_SECONDS", 0)
-    monkeypatch.setattr(local, "MIN_TIDY_SECONDS", 0)
-    monkeypatch.setattr(local, "TIDY_SPACING", 0)
+    monkeypatch.setattr(folder_backend, "MIN_TIDY_SECONDS", 0)
+    monkeypatch.setattr(folder_backend, "TIDY_SPACING", 0)
     with serving(tmp_path) as client:
         store(client.server.review.database, [raised("new")], received=time.time())
         store(client.server.review.database, [raised("old")], received=time.time() - 31 * DAY)

@@ -50,7 +50,7 @@ def features(
     FILES are text files, folders, tables with a text column, or - for standard input.
     """
     from streamstylo.cli.documents.job import Job
-    from streamstylo.cli.documents.measuring import print_features
+    from streamstylo.cli.documents.measures import print_features
 
     fitting = {
         name: value for name, value in {**fitting, "target": SCALES.get(scale or "")}.items() if value is not None
@@ -96,7 +96,7 @@ def verify(
 ) -> None:
     """Tell whether a text is by the author of known texts."""
     from streamstylo.cli.documents.job import Job
-    from streamstylo.cli.documents.verifying import verify_many, verify_one
+    from streamstylo.cli.documents.verification import verify_many, verify_one
 
     if problems and (known or more_known or unknown or report):
         raise click.UsageError("--problems takes one file, and does not go with --known, --unknown or --report.")
@@ -136,7 +136,7 @@ def attribute(files: tuple[Path, ...], train: tuple[Path, ...], min_confidence: 
 
     FILES are text files, folders, or tables with a text column.
     """
-    from streamstylo.cli.documents.attributing import print_authors
+    from streamstylo.cli.documents.attribution import print_authors
     from streamstylo.cli.documents.job import Job
 
     with Job(None, lang) as job:
@@ -173,7 +173,7 @@ def profile(
     FILES are text files, folders, or tables with a text column.
     """
     from streamstylo.cli.documents.job import Job
-    from streamstylo.cli.documents.profiling import print_profiles
+    from streamstylo.cli.documents.profiles import print_profiles
 
     with Job(config, lang) as job:
         print_profiles(job, train, files, labels, method)

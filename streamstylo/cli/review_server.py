@@ -34,7 +34,7 @@ def folder_server(
     settings: LiveSettings, listener: socket, path: Path, events: Sequence[Event] = ()
 ) -> Iterator[ReviewServer]:
     from streamstylo.folder import StateFolder
-    from streamstylo.local import FolderBackend
+    from streamstylo.folder_backend import FolderBackend
     from streamstylo.metrics.collection import Metrics
 
     with StateFolder(path, settings.current) as folder:

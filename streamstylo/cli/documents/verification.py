@@ -8,7 +8,8 @@ from typing import Any
 from streamstylo.cli.documents.job import Job, print_records
 from streamstylo.cli.terminal import on_terminal, progress, say
 from streamstylo.errors import UserError
-from streamstylo.stylometry.load import files_in, is_one_text, name_of, read_problems, read_text
+from streamstylo.sources.inputs import printable
+from streamstylo.stylometry.load import files_in, is_one_text, read_problems, read_text
 from streamstylo.stylometry.texts import SHORT_WORDS, Problem
 from streamstylo.stylometry.verification import Answer, Verifier, is_too_short
 from streamstylo.text.document import Document
@@ -65,13 +66,13 @@ def verify_one(
     if report and report.resolve() in (path.resolve() for path in paths):
         raise UserError(f"The report would overwrite {report}, which is one of the texts.")
     *texts, questioned = map(read_text, paths)
-    problem = Problem.of(texts, questioned, job.lang, [name_of(path) for path in paths])
-    name = name_of(unknown)
+    problem = Problem.of(texts, questioned, job.lang, [printable(path) for path in paths])
+    name = printable(unknown)
     solver = _Solver(job, method, parse)
     answer = solver.solve(problem)
     print_records([{"id": name, **_fields(answer)}])
     if report:
-        from streamstylo.report.verification import render_verification
+        from streamstylo.stylometry.report import render_verification
 
         with progress("Writing the report"):
             sides, impostors = solver.documents(problem), solver.has_impostors(problem)

@@ -1,1 +1,0 @@
-"""The page that `verify --report` writes."""
