@@ -3,6 +3,7 @@
 import pytest
 
 from streamstylo import Monitor
+from tests.records import label, post
 from tests.samples import ADVERT, HONEST, INTRUDER, NUISANCE, ORDINARY, OWNER, START
 
 PHISHING = "URGENT your bank account is locked, verify your password now at http://bank{}.example/login to claim refund"
@@ -13,14 +14,6 @@ TICKETS = "the zorblat quartet plays this saturday and my four seats are going s
 def monitor():
     with Monitor(depth="fast") as monitor:
         yield monitor
-
-
-def post(post_id, account, text, **fields):
-    return {"id": post_id, "account": account, "text": text, **fields}
-
-
-def label(post_id, value, detector="spam", **fields):
-    return {"type": "feedback", "post_id": post_id, "detector": detector, "label": value, **fields}
 
 
 def timeline(texts, first=0, account="a"):

@@ -1,16 +1,14 @@
 """Faults that users of other moderation tools have met, each with an invented input."""
 
-import json
-
 import pytest
-from click.testing import CliRunner
 
-from streamstylo.cli import main
 from streamstylo.events import Erase, Feedback, Post
 from streamstylo.settings import load_settings
 from streamstylo.sources.decoder import Decoder
 from streamstylo.text.cleaning import clean
+from tests.commands import scan_verdicts
 from tests.inspecting import account_of, memory_of, stored_bytes, texts_held
+from tests.records import json_lines, label
 from tests.samples import ADVERT, GENERATED, HONEST, NUISANCE, OWNER, START, finding, labelled, posts_by
 
 STYLE = ("generated", "translated", "mismatch")
@@ -190,12 +188,10 @@ def test_a_pathological_post_leaves_bounded_state_and_the_next_is_scored(engine,
 
 def test_erasure_holds_after_a_restart(tmp_path):
     def scan(events):
-        lines = "".join(json.dumps(event) + "\n" for event in events)
-        arguments = ["scan", "-", "--verdicts", "--depth", "fast", "--state", str(tmp_path)]
-        return [json.loads(line) for line in CliRunner().invoke(main, arguments, input=lines).stdout.splitlines()]
+        return scan_verdicts("-", "--state", tmp_path, input=json_lines(events))[1]
 
     posts = [{"id": n, "account": "leaver", "text": f"{OWNER[n % len(OWNER)]} marrowfat"} for n in range(50)]
-    assert scan([*posts, {"type": "feedback", "post_id": 49, "detector": "spam", "label": True}])[-1]["detectors"]
+    assert scan([*posts, label(49)])[-1]["detectors"]["mismatch"]["score"] is not None
     assert any(b"marrowfat" in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
     scan([{"type": "erase", "account": "leaver"}])
     assert not any(

@@ -9,20 +9,17 @@ import termios
 from contextlib import suppress
 
 import pytest
-from click.testing import CliRunner
 
-from streamstylo.cli import main
+from tests import commands
 
 COMMAND = [sys.executable, "-m", "streamstylo"]
 
 
 @pytest.fixture
 def call(tmp_path, monkeypatch):
-    """Runs a command inside this process and an empty folder, which saves loading the libraries each time."""
+    """Runs a command in an empty folder."""
     monkeypatch.chdir(tmp_path)
-    return lambda *arguments, **options: CliRunner().invoke(
-        main, map(str, arguments), catch_exceptions=False, **options
-    )
+    return commands.call
 
 
 @pytest.fixture

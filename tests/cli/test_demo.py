@@ -1,14 +1,13 @@
-import json
-
 import pytest
 
 from streamstylo.demo import SAMPLE
 from streamstylo.results import DETECTORS
+from tests.records import parse_lines
 from tests.samples import PLANTED
 
 
 def alerted(output):
-    return {(alert["account"], alert["detector"]) for alert in map(json.loads, output.splitlines())}
+    return {(alert["account"], alert["detector"]) for alert in parse_lines(output)}
 
 
 @pytest.mark.servers

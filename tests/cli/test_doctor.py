@@ -1,7 +1,8 @@
-import json
 import os
 
 import pytest
+
+from tests.records import parse_lines
 
 
 @pytest.fixture
@@ -12,7 +13,7 @@ def doctor(call, dead_port):
         cleared = {name: None for name in os.environ if name.startswith("STREAMSTYLO_") and "CACHE" not in name}
         dead = {"STREAMSTYLO_BROKER": f"127.0.0.1:{dead_port}", "STREAMSTYLO_KAFKA_CONNECT_TIMEOUT_SECONDS": "0.5"}
         done = call("doctor", env=cleared | dead | environment)
-        checks = reversed([json.loads(line) for line in done.stdout.splitlines()])
+        checks = reversed(parse_lines(done.stdout))
         return done.exit_code, {check["check"]: (check["status"], check["detail"]) for check in checks}
 
     return run

@@ -10,19 +10,12 @@ import pytest
 from streamstylo.cli import findings
 from streamstylo.demo import SAMPLE
 from streamstylo.servers.jvm import free_port
+from tests.records import json_lines, parse_lines
+from tests.samples import ADVERT
 
-ADVERT = "CONGRATULATIONS! You have WON a £1000 cash prize! Claim your FREE reward now at http://prize.example/win"
 SPAM = {"id": "s1", "account": "bot", "text": ADVERT}
 HONEST = {"id": "h1", "account": "ann", "text": "see you at 8, I'll bring the big ladder"}
 PROBE = {"type": "probe", "id": "t1", "account": "ops"}
-
-
-def lines(*events):
-    return "".join(f"{event if isinstance(event, str) else json.dumps(event)}\n" for event in events)
-
-
-def records(text):
-    return [json.loads(line) for line in text.splitlines()]
 
 
 @pytest.fixture
@@ -30,7 +23,7 @@ def scan(call):
     """Scans events written to posts.jsonl."""
 
     def run(events, *options):
-        Path("posts.jsonl").write_text(lines(*events), encoding="utf-8")
+        Path("posts.jsonl").write_text(json_lines(events), encoding="utf-8")
         return call("scan", "posts.jsonl", "--depth", "fast", *options)
 
     return run
@@ -38,7 +31,7 @@ def scan(call):
 
 def test_alerts_go_to_standard_output_and_the_summary_to_standard_error(scan, tmp_path):
     done = scan([HONEST, SPAM])
-    assert [(alert["detector"], alert["post_id"]) for alert in records(done.stdout)] == [("spam", "s1")]
+    assert [(alert["detector"], alert["post_id"]) for alert in parse_lines(done.stdout)] == [("spam", "s1")]
     assert re.fullmatch(r"Scanned 2 posts in [\d.]+ s: 1 alert \(1 spam\)\.\n", done.stderr)
     assert done.exit_code == 0
     assert [path.name for path in tmp_path.iterdir()] == ["posts.jsonl"]
@@ -46,8 +39,8 @@ def test_alerts_go_to_standard_output_and_the_summary_to_standard_error(scan, tm
 
 def test_verdicts_come_for_every_post_in_order_across_files_and_standard_input(call):
     Path("a.csv").write_text("id,user,message\n007,bob,good morning all\n")
-    done = call("scan", "--verdicts", "--depth", "fast", "a.csv", "-", input=lines(SPAM, PROBE, HONEST))
-    verdicts = records(done.stdout)
+    done = call("scan", "--verdicts", "--depth", "fast", "a.csv", "-", input=json_lines([SPAM, PROBE, HONEST]))
+    verdicts = parse_lines(done.stdout)
     assert [(verdict["id"], verdict["alerts"]) for verdict in verdicts] == [("007", []), ("s1", ["spam"]), ("h1", [])]
     assert list(verdicts[0]["detectors"]) == ["spam", "generated", "translated", "mismatch"]
 
@@ -57,7 +50,7 @@ def test_full_depth_answers_in_small_batches_and_loses_nothing(call, monkeypatch
     printed = []
     monkeypatch.setattr(findings, "write_json_lines", printed.append)
     posts = [HONEST | {"id": str(number)} for number in range(70)]
-    done = call("scan", "-", "--verdicts", "--depth", "full", input=lines("{broken", *posts))
+    done = call("scan", "-", "--verdicts", "--depth", "full", input=json_lines(["{broken", *posts]))
     assert [verdict.id for batch in printed for verdict in batch] == [post["id"] for post in posts]
     assert max(map(len, printed)) < len(posts)
     assert "1 record rejected" in done.stderr
@@ -65,7 +58,7 @@ def test_full_depth_answers_in_small_batches_and_loses_nothing(call, monkeypatch
 
 def test_bad_lines_are_named_and_the_others_scanned(scan):
     done = scan([HONEST, "{broken", {"account": "ann"}, SPAM])
-    assert (done.exit_code, len(records(done.stdout))) == (1, 1)
+    assert (done.exit_code, len(parse_lines(done.stdout))) == (1, 1)
     assert re.search(r"posts.jsonl, line 2: .+\nposts.jsonl, line 3: .*text", done.stderr)
     assert "2 records rejected" in done.stderr
 
@@ -85,7 +78,7 @@ def test_a_wrong_call_is_refused_before_any_work(scan, options, cause):
     done = scan([SPAM], *options)
     assert (done.exit_code, done.stdout) == (2, "")
     assert cause in done.stderr
-    assert Path("posts.jsonl").read_text() == lines(SPAM)
+    assert Path("posts.jsonl").read_text() == json_lines([SPAM])
 
 
 def test_a_wrong_call_leaves_earlier_outputs_alone(scan):
@@ -113,7 +106,7 @@ def test_the_csv_holds_the_alerts_and_no_formula(scan):
 def test_two_runs_with_a_state_folder_give_the_verdicts_of_one(scan):
     posts = SAMPLE.read_text(encoding="utf-8").splitlines()
     halves = [scan(half, "--verdicts", "--state", "state").stdout for half in (posts[:100], posts[100:])]
-    assert records("".join(halves)) == records(scan(posts, "--verdicts").stdout)
+    assert parse_lines("".join(halves)) == parse_lines(scan(posts, "--verdicts").stdout)
     assert scan(posts, "--state", "state").stdout == ""
 
 
@@ -124,7 +117,7 @@ def test_an_alert_that_could_not_be_written_is_raised_by_the_next_run(scan, monk
     with monkeypatch.context() as patch:
         patch.setattr(findings, "print_alerts", full_disk)
         assert "No space left" in scan([SPAM], "--state", "state").stderr
-    assert len(records(scan([SPAM], "--state", "state").stdout)) == 1
+    assert len(parse_lines(scan([SPAM], "--state", "state").stdout)) == 1
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
@@ -132,7 +125,7 @@ def test_an_endless_input_is_answered_at_once_and_a_signal_ends_it_with_a_report
     port = free_port()
     process = spawn("scan", "-", "--depth", "fast", "--metrics-port", port, "--report", "report.html", text=True)
     for event in (SPAM, PROBE):
-        process.stdin.write(lines(event))
+        process.stdin.write(json_lines([event]))
         process.stdin.flush()
         assert json.loads(process.stdout.readline())["post_id"] == event["id"]
     with urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics") as answer:
@@ -153,7 +146,7 @@ def test_a_closed_pipe_ends_it_quietly(spawn):
 
 def test_a_terminal_gets_progress_and_readable_alerts_that_a_post_cannot_redraw(on_a_terminal, tmp_path):
     hostile = {**SPAM, "account": "bot\x1b]0;owned\x07", "text": f"{ADVERT} \x1b[2J\x9b2J"}
-    (tmp_path / "posts.jsonl").write_text(lines(hostile, "\x1b[2J"))
+    (tmp_path / "posts.jsonl").write_text(json_lines([hostile, "\x1b[2J"]))
     drawn = on_a_terminal("scan", "posts.jsonl", "--depth", "fast")
     assert not re.search(r"\x1b\]|\x1b\[2J|\x07|\x9b", drawn)
     plain = re.sub(r"\x1b\[[\d;?]*[a-zA-Z]", "", drawn)

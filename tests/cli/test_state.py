@@ -8,21 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.records import json_lines, label, parse_lines, post
 from tests.samples import ADVERT, INTRUDER, NUISANCE, ORDINARY, OWNER, START
 
 SECRET = "".join(chr(0x4E00 + 97 * n) for n in range(30))  # which no compression hides
-
-
-def lines(*records):
-    return "".join(json.dumps(record) + "\n" for record in records)
-
-
-def post(post_id, account, text, **fields):
-    return {"id": post_id, "account": account, "text": text, **fields}
-
-
-def label(post_id, value, **fields):
-    return {"type": "feedback", "post_id": post_id, "detector": "spam", "label": value, **fields}
 
 
 def files(folder="state"):
@@ -32,7 +21,7 @@ def files(folder="state"):
 @pytest.fixture
 def scan(call):
     def run(*records, options=(), **settings):
-        Path("posts.jsonl").write_text(lines(*records))
+        Path("posts.jsonl").write_text(json_lines(records))
         env = {f"STREAMSTYLO_{name.upper()}": str(value) for name, value in settings.items()}
         return call("scan", "posts.jsonl", "--depth", "fast", "--state", "state", *options, env=env)
 
@@ -40,7 +29,7 @@ def scan(call):
 
 
 def exported(call, *options, state="state"):
-    return [json.loads(line) for line in call("labels", "export", "--state", state, *options).stdout.splitlines()]
+    return parse_lines(call("labels", "export", "--state", state, *options).stdout)
 
 
 @pytest.mark.parametrize("missing", [(), ("id",), ("id", "ts")])
@@ -108,7 +97,7 @@ def test_a_bad_block_gives_one_message(scan):
 
 def test_a_full_disk_gives_one_message_and_the_folder_opens_again(scan, spawn):
     scan(*(post(n, f"a{n}", f"{OWNER[n % 20]} {n}") for n in range(5)))
-    Path("more.jsonl").write_text(lines(*(post(n, f"a{n}", f"{OWNER[n % 20]} {n}") for n in range(3000))))
+    Path("more.jsonl").write_text(json_lines(post(n, f"a{n}", f"{OWNER[n % 20]} {n}") for n in range(3000)))
     arguments = "scan", "more.jsonl", "--depth", "fast", "--state", "state"
     process = spawn(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000)))
     _, said = process.communicate()
@@ -146,7 +135,7 @@ def test_labels_are_exported_imported_and_withdrawn_by_moderator(call, scan):
     found = exported(call)
     assert [(x["moderator"], x["text"]) for x in found] == [("kim", NUISANCE[0]), ("lee", NUISANCE[1]), ("kim", "")]
 
-    Path("labels.jsonl").write_text(lines(*found))
+    Path("labels.jsonl").write_text(json_lines(found))
     assert call("labels", "import", "labels.jsonl", "--state", "imported").stderr == "Imported 3 labels.\n"
     assert "3 labels taken" in call("scan", "labels.jsonl", "--state", "scanned").stderr
     assert exported(call, state="imported") == exported(call, state="scanned") == found

@@ -15,14 +15,13 @@ import yaml
 
 from benchmarks.review_rig import ReviewProcess
 from benchmarks.worker_rig import wait_for
-from streamstylo.demo import SAMPLE
 from streamstylo.servers.jvm import free_port
+from tests.samples import RECORDS
 
 pytestmark = pytest.mark.servers
 
 CONFIG = Path(__file__).parents[2] / "prometheus" / "prometheus.yml"
 VARIABLES = {"$job": "streamstylo.*", "$instance": ".+", "$__rate_interval": "1m", "$__range": "1h"}
-POSTS = [json.loads(line) for line in SAMPLE.read_text(encoding="utf-8").splitlines()]
 
 
 @pytest.fixture
@@ -71,7 +70,7 @@ def ask(deployment, review, tmp_path):
 
 def send_traffic(deployment, turn):
     """The demo's sample under new names, then labels that confirm and deny."""
-    posts = [post | {key: f"{post[key]}-{turn}" for key in ("id", "account")} for post in POSTS]
+    posts = [post | {key: f"{post[key]}-{turn}" for key in ("id", "account")} for post in RECORDS]
     deployment.send(posts)
     deployment.send(
         {"type": "feedback", "post_id": post["id"], "account": post["account"], "detector": "spam", "label": label}
@@ -102,4 +101,4 @@ def test_every_panel_has_data_and_every_rule_runs(deployment, ask, panels):
     assert not has_data('ALERTS{alertname=~"StreamstyloWorker.*"}')
     served = deployment.workers[0].get("/metrics")[1]
     assert subprocess.run(["promtool", "check", "metrics"], input=served, text=True).returncode == 0
-    assert not any(post["account"] in served for post in POSTS if len(post["account"]) > 3)
+    assert not any(post["account"] in served for post in RECORDS if len(post["account"]) > 3)

@@ -2,11 +2,11 @@
 
 import csv
 import gzip
-import json
 import mailbox
 import shutil
 from email.message import EmailMessage
 
+from tests.records import json_lines
 from tests.samples import ADVERT, HONEST, NUISANCE, RECORDS, SAMPLE
 from tests.sources import platforms
 from tests.sources.test_formats import long_window, workbook
@@ -19,10 +19,6 @@ def _table(path, rows):
         writer = csv.DictWriter(file, rows[0], extrasaction="ignore")
         writer.writeheader()
         writer.writerows(rows)
-
-
-def _lines(records):
-    return "".join(json.dumps(record) + "\n" for record in records).encode()
 
 
 def _mailbox(path):
@@ -54,6 +50,10 @@ def _authors(path):
         (path / f"{style}.txt").write_text(write(style, 0, 120))
 
 
+def _reddit(path):
+    path.write_bytes(long_window(json_lines(record for record, _ in platforms.live("reddit")).encode()))
+
+
 def _slack(path):
     (folder := path.with_suffix("")).mkdir()
     shutil.move(platforms.write_export("slack", ADVERT, folder, zipped=True), path)
@@ -61,12 +61,12 @@ def _slack(path):
 
 # By a pattern of the file's name; the first that fits is used.
 MAKERS = {
-    r"problems\.jsonl": lambda path: path.write_bytes(
-        _lines([{"id": "1", "lang": "en", "known": [write("formal", 0)], "unknown": write("formal", 1)}])
+    r"problems\.jsonl": lambda path: path.write_text(
+        json_lines([{"id": "1", "lang": "en", "known": [write("formal", 0)], "unknown": write("formal", 1)}])
     ),
     r"(posts|export)\.jsonl": lambda path: shutil.copy(SAMPLE, path),
     r"posts\.jsonl\.gz": lambda path: path.write_bytes(gzip.compress(SAMPLE.read_bytes())),
-    r"(export|comments|posts)\.csv": lambda path: _table(path, RECORDS),
+    r"export\.csv": lambda path: _table(path, RECORDS),
     r"removed\.csv": lambda path: _table(path, [{"account": f"r{n}", "text": t} for n, t in enumerate(NUISANCE)]),
     r"judged\.csv": _judged,
     r"(known|labelled|essays)\.csv": _documents,
@@ -75,6 +75,6 @@ MAKERS = {
     r"authors": _authors,
     r"\w+\.mbox": _mailbox,
     r"[\w-]*export\.zip": _slack,
-    r"R[CS]_[\d-]+\.zst": lambda path: path.write_bytes(long_window(_lines(r for r, _ in platforms.live("reddit")))),
+    r"R[CS]_[\d-]+\.zst": _reddit,
     r"comments\.xlsx": lambda path: path.write_bytes(workbook(posts=[["user", "comment"], ["ann", ADVERT]])),
 }

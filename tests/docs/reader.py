@@ -11,7 +11,6 @@ import tomllib
 from contextlib import suppress
 
 import jsonschema
-import yaml
 
 from benchmarks.worker_rig import wait_for
 from streamstylo.cli import main
@@ -60,8 +59,8 @@ class Reader:
             for line in _commands(block.code) if block.language == "sh" else ():
                 _check(line)
         else:
-            kinds = {"sh": self._sh, "python": self._python, "toml": self._toml, "json": _json, "yaml": _yaml}
-            if block.language not in ("", "text", "mermaid"):
+            kinds = {"sh": self._sh, "python": self._python, "toml": self._toml, "json": _json}
+            if block.language:
                 kinds[block.language](block.code)
         for text in block.noted("prints"):
             self._wait(lambda text=text: text in self._printed()[start:], f"Nothing printed {text}")
@@ -162,7 +161,3 @@ def _json(code):
     for document in map(json.loads, lines if all(line.startswith("{") for line in lines) else [code]):
         if isinstance(document, dict) and "account" in document and not {"score", "detectors"} & document.keys():
             events.validate(document)
-
-
-def _yaml(code):
-    assert list(yaml.safe_load_all(code))

@@ -6,13 +6,13 @@ import time
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from benchmarks.worker_rig import wait_for
-from streamstylo.cli import main
 from streamstylo.results import Excerpt, HighScore
 from streamstylo.review import report
+from tests.commands import call
+from tests.records import json_lines
 from tests.review.notices import raised, store
 from tests.reviewing import OTHER_ADVERT, decide_a_wave_and_an_account, post, wave
 from tests.samples import ADVERT, RECORDS, TIMELINES
@@ -27,9 +27,9 @@ MARKUP = (
 @pytest.fixture
 def open_report(page, tmp_path):
     def scan(records, *arguments):
-        (tmp_path / "posts.jsonl").write_text("\n".join(map(json.dumps, records)))
+        (tmp_path / "posts.jsonl").write_text(json_lines(records))
         options = [tmp_path / "posts.jsonl", *arguments, "--depth", "fast", "--report", tmp_path / "report.html"]
-        assert CliRunner().invoke(main, ["scan", *map(str, options)], catch_exceptions=False).exit_code == 0
+        assert call("scan", *options).exit_code == 0
         page.goto("about:blank")
         page.goto((tmp_path / "report.html").as_uri())
         page.wait_for_selector("h1")

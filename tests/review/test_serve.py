@@ -7,24 +7,20 @@ import socket
 import time
 
 import pytest
-from click.testing import CliRunner
 
 from benchmarks.review_rig import ReviewProcess
 from benchmarks.worker_rig import wait_for
 from streamstylo import folder_backend
-from streamstylo.cli import main
 from streamstylo.events import DAY, Feedback, Post
 from streamstylo.folder import StateFolder
 from streamstylo.review import recording
 from streamstylo.review.cases import queue
 from streamstylo.settings import Settings
+from tests.commands import call
+from tests.records import label
 from tests.review.notices import raised, store
 from tests.reviewing import OTHER_ADVERT, cases, post, serving, spam_verdict, wave
 from tests.samples import ADVERT, HONEST, NUISANCE, PLANTED
-
-
-def call(*arguments, stdin=None):
-    return CliRunner().invoke(main, map(str, arguments), stdin, catch_exceptions=False)
 
 
 def test_a_decision_survives_kill_9_and_a_backup_restores_all(tmp_path):
@@ -34,11 +30,7 @@ def test_a_decision_survives_kill_9_and_a_backup_restores_all(tmp_path):
         client.post(f"/v1/cases/{cases(client)[1]['id']}/decision", json={"label": False}).raise_for_status()
         before, token = cases(client, "all"), client.headers["Authorization"]
         server.process.send_signal(signal.SIGKILL)
-    assert (
-        (tmp_path / "state/token").stat().st_mode & 0o077
-        == (tmp_path / "state/cases.sqlite").stat().st_mode & 0o077
-        == 0
-    )
+    assert [(tmp_path / "state" / name).stat().st_mode & 0o077 for name in ("token", "cases.sqlite")] == [0, 0]
 
     backup = shutil.make_archive(tmp_path / "backup", "gztar", tmp_path / "state")
     shutil.rmtree(tmp_path / "state")
@@ -104,7 +96,7 @@ def test_a_look_up_expires_no_case_and_starts_no_state(tmp_path):
     with StateFolder(tmp_path, Settings(depth="fast", label_days=365)) as folder:
         store(folder.cases, [raised("zed")], received=time.time() - 100 * DAY)
     assert len(json.loads(call("account", "zed", "--state", tmp_path).stdout)["alerts"]) == 1
-    call("scan", "-", "--state", tmp_path, "--depth", "fast", stdin=json.dumps(post("ann", "hello")))
+    call("scan", "-", "--state", tmp_path, "--depth", "fast", input=json.dumps(post("ann", "hello")))
     assert call("account", "zed", "--state", tmp_path).exit_code == 1
 
 
@@ -122,15 +114,7 @@ def test_settings_reload_and_a_bad_file_leaves_the_old_ones(tmp_path, caplog):
     config, listed = tmp_path / "settings.toml", tmp_path / "blocked.txt"
     config.write_text('[detectors.spam]\nmode = "off"')
     with serving(tmp_path / "state", config) as client:
-        label = {
-            "type": "feedback",
-            "post_id": "n",
-            "account": "zed",
-            "detector": "spam",
-            "label": True,
-            "text": NUISANCE[0],
-        }
-        client.post("/v1/events", json=[label]).raise_for_status()
+        client.post("/v1/events", json=[label("n", account="zed", text=NUISANCE[0])]).raise_for_status()
         assert spam_verdict(client, ADVERT) == "abstain"
 
         listed.write_text("quince")

@@ -1,5 +1,6 @@
 """What must hold for any input. The property tests and the fuzzer both check it."""
 
+import json
 from datetime import UTC, datetime
 
 from streamstylo.errors import BadRecord
@@ -28,10 +29,18 @@ def check_events(events):
                 assert datetime.fromtimestamp(time, UTC).year >= 1970
 
 
-def outcome(decode, message, *, again=True):
+def decode(source, record):
+    """The record's events, which must also come back the same from Kafka."""
+    decoder = Decoder(Settings(source=source))
+    events = decoder.decode(json.dumps(record).encode())
+    assert [again for event in events for again in decoder.decode(encode_event(event))] == events
+    return events
+
+
+def outcome(read, message, *, again=True):
     """The events, or None for a clean refusal. Any other exception is a fault."""
     try:
-        events = decode(message)
+        events = read(message)
     except BadRecord as error:
         assert len(str(error).encode()) < 3000
         return None

@@ -1,21 +1,10 @@
 """One person is one account in a platform's exports and in its live records."""
 
-import json
-
 import pytest
 
-from streamstylo.settings import Settings
-from streamstylo.sources.contract import encode_event
-from streamstylo.sources.decoder import Decoder
 from tests.inspecting import account_of
 from tests.sources.platforms import export, live
-
-
-def decode(source, record):
-    decoder = Decoder(Settings(source=source))
-    events = decoder.decode(json.dumps(record).encode())
-    assert [again for event in events for again in decoder.decode(encode_event(event))] == events
-    return events
+from tests.sources.properties import decode
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import pytest
 from streamstylo.errors import UserError
 from streamstylo.events import Delete, Feedback, Post
 from streamstylo.settings import Settings
+from streamstylo.settings.source import InputSettings
 from streamstylo.sources import streams
 from streamstylo.sources.ordering import read_in_order
 from streamstylo.sources.records import read_records
@@ -19,7 +20,6 @@ T = 1_769_853_600  # 2026-01-31T10:00:00Z
 POSTS = [Post("ann", 'Hi, "you"\nthere; ]}', "007", T + 86_400), Post("José", "{ok}", "8", T)]
 RECORDS = [{"id": post.id, "account": post.account, "text": post.text, "ts": post.ts} for post in POSTS]
 LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
-TABLE = 'id,account,text,ts\n007,ann,"Hi, ""you""\nthere; ]}",2026-02-01T10:00:00Z\n8,José,{ok},2026-01-31T10:00:00Z\n'
 
 
 def table(header="id,account,text,ts", separator=",", times=("2026-02-01T10:00:00Z", "2026-01-31T10:00:00Z")):
@@ -27,6 +27,7 @@ def table(header="id,account,text,ts", separator=",", times=("2026-02-01T10:00:0
     return "".join(separator.join(row) + "\n" for row in rows)
 
 
+TABLE = table()
 SAME = {
     "lines": LINES,
     "lines-windows": "\ufeff" + LINES.replace("\n", "\r\n \r\n"),
@@ -128,7 +129,7 @@ def test_a_bad_item_of_an_array_costs_no_other(chunk_bytes, read, monkeypatch):
     ("row", "cause"),
     [
         (b'1,bob,"never closed,', "a quote is not closed"),
-        (b"1,bob,one, two,", "needs quotes"),
+        (b"1,bob,one, two,", "not a date"),
         (b"1,bob,one, two,2026-01-01", "needs quotes"),
         (b"1,bob,caf\xe9,", "not valid UTF-8"),
         (b"1,,hello,", "account is missing"),
@@ -143,7 +144,7 @@ def test_a_bad_row_is_named_and_costs_no_other(row, cause, read):
     assert batch.events == POSTS
     [(place, said)] = faults(batch)
     assert place == ", line 2"
-    assert cause in said or (row.endswith(b"two,") and "not a date" in said)
+    assert cause in said
 
 
 def test_tsv_without_quoting_keeps_its_quotes(read):
@@ -260,7 +261,7 @@ def test_a_slow_standard_input_yields_at_once(first, monkeypatch):
 def test_memory_does_not_grow_with_the_file(start, row, end, tmp_path):
     path = tmp_path / "posts.gz"
     path.write_bytes(gzip.compress((start + row % ("x" * 10_000) * 2000 + end).encode(), 1))
-    settings = Settings(input=type(Settings().input)(max_record_bytes=100_000, max_unpack_ratio=2000))
+    settings = Settings(input=InputSettings(max_record_bytes=100_000, max_unpack_ratio=2000))
     tracemalloc.start()
     try:
         count = sum(len(batch.events) + len(batch.rejected) for batch in read_in_order([path], settings))

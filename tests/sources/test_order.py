@@ -1,35 +1,27 @@
-import json
 import sys
 from io import BytesIO
 from random import Random
 from types import SimpleNamespace
 
 import pytest
-from click.testing import CliRunner
 
-from streamstylo.cli import main
 from streamstylo.demo import SAMPLE
 from streamstylo.errors import UserError
 from streamstylo.events import Erase, Feedback, Post
 from streamstylo.settings import Settings
 from streamstylo.sources import files, ordering, sorting
 from streamstylo.sources.ordering import read_in_order
+from tests.commands import call, scan_verdicts
+from tests.records import json_lines, label, parse_lines
+from tests.samples import RECORDS
 
 
 def post(id, ts=None, account="ann", **more):
     return {"id": id, "account": account, "text": "hi", "ts": ts, **more}
 
 
-def label(id, **more):
-    return {"type": "feedback", "post_id": id, "detector": "spam", "label": True, **more}
-
-
 def delete(id):
     return {"type": "delete", "id": id}
-
-
-def lines(records):
-    return "".join(json.dumps(record) + "\n" for record in records)
 
 
 def short(event):
@@ -45,7 +37,7 @@ def save(tmp_path):
     def write(*contents):
         paths = [tmp_path / f"{number}.jsonl" for number in range(len(contents))]
         for path, records in zip(paths, contents, strict=True):
-            path.write_text(lines(records))
+            path.write_text(json_lines(records))
         return [str(path) for path in paths]
 
     return write
@@ -84,7 +76,7 @@ ERASE = {"type": "erase", "account": "ann"}
         ([[A, delete("c"), B, C, D]], "a b c delete:c d"),
         ([[label("b")], [A, B, C]], "a b label:b c"),
         ([[C, D, A, post("c", text="changed"), B]], "a b c c d"),
-        ([[C, label("a"), D, A, label("a", label=None), B]], "a b c label:a label:a d"),
+        ([[C, label("a"), D, A, label("a", value=None), B]], "a b c label:a label:a d"),
         ([[label("b", text="hi", account="ann")], [B, A]], "label:b a b"),
         ([[A, C, label("unknown"), D, B]], "a b c label:unknown d"),
         # What follows a file's posts follows all of them.
@@ -120,49 +112,43 @@ def test_sorting_would_leave_a_file_that_is_in_order_as_it_is(order, save, monke
     assert order(*contents) == unsorted
 
 
-def run(*arguments, stdin=None):
-    result = CliRunner().invoke(main, [*arguments, "--depth", "fast"], input=stdin)
-    return result, [json.loads(line) for line in result.stdout.splitlines()]
-
-
 @pytest.fixture(scope="module")
-def sample():
-    records = [json.loads(line) for line in SAMPLE.read_text().splitlines()]
-    return records, run("scan", "--verdicts", str(SAMPLE))[1]
+def verdicts():
+    return scan_verdicts(SAMPLE)[1]
 
 
 @pytest.mark.parametrize("key", ["newest first", "account", "channel"])
-def test_any_order_gives_the_same_verdicts_in_the_order_of_the_input(key, sample, save):
-    records, verdicts = sample
+def test_any_order_gives_the_same_verdicts_in_the_order_of_the_input(key, verdicts, save):
     assert {"spam", "mismatch"} <= {name for verdict in verdicts for name in verdict["alerts"]}
-    moved = records[::-1] if key == "newest first" else sorted(records, key=lambda record: record[key])
+    moved = RECORDS[::-1] if key == "newest first" else sorted(RECORDS, key=lambda record: record[key])
     by_id = {verdict["id"]: verdict for verdict in verdicts}
-    assert run("scan", "--verdicts", *save(moved[:70], moved[70:]))[1] == [by_id[record["id"]] for record in moved]
+    assert scan_verdicts(*save(moved[:70], moved[70:]))[1] == [by_id[record["id"]] for record in moved]
 
 
 def test_a_stream_after_sorted_files_keeps_the_order_of_verdicts(save):
-    verdicts = run("scan", "--verdicts", *save([B, A]), "-", stdin=lines([D, C]))[1]
+    verdicts = scan_verdicts(*save([B, A]), "-", input=json_lines([D, C]))[1]
     assert [verdict["id"] for verdict in verdicts] == ["b", "a", "d", "c"]
 
 
-def test_evaluate_measures_the_same_in_any_order(sample, save):
+def test_evaluate_measures_the_same_in_any_order(verdicts, save):
     rows = [
         record | {"label": verdict["detectors"]["mismatch"]["verdict"] == "flag"}
-        for record, verdict in zip(*sample, strict=True)
+        for record, verdict in zip(RECORDS, verdicts, strict=True)
     ]
-    [forwards], [backwards] = (run("evaluate", "--detector", "mismatch", *save(r))[1] for r in (rows, rows[::-1]))
+    evaluate = "evaluate", "--depth", "fast", "--detector", "mismatch"
+    [forwards], [backwards] = (parse_lines(call(*evaluate, *save(each)).stdout) for each in (rows, rows[::-1]))
     assert forwards == backwards
     assert forwards["groups"][0]["caught"] == 1
 
 
-def test_standard_input_that_starts_backwards_is_refused_and_accuses_nobody(sample):
-    result, alerts = run("scan", "-", stdin=lines(sample[0][::-1]))
-    assert (result.exit_code, alerts) == (2, [])
+def test_standard_input_that_starts_backwards_is_refused_and_accuses_nobody():
+    result = call("scan", "-", "--depth", "fast", input=json_lines(RECORDS[::-1]))
+    assert (result.exit_code, result.stdout) == (2, "")
     assert "standard input run newest first" in result.stderr
 
 
 def stream(times, monkeypatch):
-    content = lines(post(str(number), ts) for number, ts in enumerate(times))
+    content = json_lines(post(str(number), ts) for number, ts in enumerate(times))
     monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=BytesIO(content.encode())))
     return [event.forwarded for batch in read_in_order(["-"], Settings()) for event in batch.events]
 

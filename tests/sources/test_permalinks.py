@@ -2,15 +2,12 @@ import json
 
 import pytest
 
-from streamstylo.settings import Settings
-from streamstylo.sources.contract import encode_event
-from streamstylo.sources.decoder import Decoder
 from tests.sources.platforms import T, live, write_export
+from tests.sources.properties import decode
 
 
-def decode(record, source=None):
-    [post] = Decoder(Settings(source=source)).decode(json.dumps(record).encode())
-    assert Decoder(Settings(source=source)).decode(encode_event(post)) == [post]
+def post_of(record, source=None):
+    [post] = decode(source, record)
     return post
 
 
@@ -25,7 +22,7 @@ def decode(record, source=None):
     ],
 )
 def test_a_live_post_links_to_itself(source, url):
-    assert decode(live(source)[0][0], source).url == url
+    assert post_of(live(source)[0][0], source).url == url
 
 
 @pytest.mark.parametrize(
@@ -37,7 +34,7 @@ def test_a_live_post_links_to_itself(source, url):
     ],
 )
 def test_telegram_links_only_where_it_has_links(chat, url):
-    post = decode({"message_id": 5, "from": {"id": 1}, "chat": chat | {"title": "Bikes"}, "text": "hi"}, "telegram")
+    post = post_of({"message_id": 5, "from": {"id": 1}, "chat": chat | {"title": "Bikes"}, "text": "hi"}, "telegram")
     assert (post.url, post.channel_name) == (url, "Bikes")
 
 
@@ -51,7 +48,7 @@ def test_telegram_links_only_where_it_has_links(chat, url):
     ],
 )
 def test_reddit_links_are_built_from_ids(fields, url):
-    assert decode({"id": "c1", "author": "ann", "subreddit": "b", **fields}, "reddit").url == url
+    assert post_of({"id": "c1", "author": "ann", "subreddit": "b", **fields}, "reddit").url == url
 
 
 @pytest.mark.parametrize(
@@ -75,8 +72,8 @@ def test_an_exported_post_links_to_itself(source, url, channel_name, read, tmp_p
 )
 def test_only_a_web_address_is_kept(url, more):
     post = {"account": "ann", "text": "hi", **more}
-    assert decode(post | {"url": url}).url == ""
-    assert decode(post | {"url": " HTTPS://forum.example/t/1 "}).url == "HTTPS://forum.example/t/1"
+    assert post_of(post | {"url": url}).url == ""
+    assert post_of(post | {"url": " HTTPS://forum.example/t/1 "}).url == "HTTPS://forum.example/t/1"
 
 
 def test_tables_and_own_schemas_give_links_and_channel_names(read):

@@ -1,4 +1,5 @@
 import json
+from itertools import permutations, product
 from pathlib import Path
 
 import pytest
@@ -87,7 +88,7 @@ def test_telegrams_invalid_escapes_are_read(read):
     assert read(document, source="telegram").events[0].text == "bell\x07 \\x41"
 
 
-def test_r11_a_captioned_forward_belongs_to_the_channel_that_sent_it():
+def test_a_captioned_forward_belongs_to_the_channel_that_sent_it():
     record = {
         "from": {"id": 1},
         "sender_chat": {"id": -50},
@@ -127,11 +128,8 @@ def test_encoded_events_are_not_mapped_again(source):
         assert [event for sent in events for event in decoder.decode(encode_event(sent))] == events
 
 
-@pytest.mark.parametrize("chosen", [None, *SOURCES])
-@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize(("source", "chosen"), [*product(SOURCES, [None]), *permutations(SOURCES, 2)])
 def test_a_missing_or_wrong_source_names_the_right_one(source, chosen):
-    if chosen == source:
-        return
     for record, events in live(source, "a secret"):
         if any(isinstance(event, Post) for event in events):
             with pytest.raises(

@@ -13,7 +13,7 @@ from tests.inspecting import labels_of
 from tests.samples import ADVERT
 from tests.sources.places import FORMATS, LINK, WORDS
 from tests.sources.platforms import T
-from tests.sources.properties import outcome
+from tests.sources.properties import decode, outcome
 from tests.sources.test_properties import mutations
 
 TARGET, TYPED = "https://target.example/x", "good morning all"
@@ -24,15 +24,14 @@ def merged(message, place):
     return message | place | both
 
 
+def with_text(name, typed):
+    _, message, path, _ = FORMATS[name]
+    own = reduce(lambda value, key: {key: value}, reversed(path.split(".")), typed) if path else {}
+    return merged(message, own)
+
+
 def messages(name, typed):
-    _, message, path, places = FORMATS[name]
-    if path:
-        message = merged(message, reduce(lambda value, key: {key: value}, reversed(path.split(".")), typed))
-    return [json.dumps(merged(message, place)) for place in places]
-
-
-def decode(source, record):
-    return Decoder(Settings(source=source)).decode(json.dumps(record).encode())
+    return [json.dumps(merged(with_text(name, typed), place)) for place in FORMATS[name][3]]
 
 
 def adverts(name):
@@ -69,9 +68,7 @@ def test_no_value_in_any_place_crashes(name):
 
 
 def in_format(name, place, typed=""):
-    source, message, path, _ = FORMATS[name]
-    own = reduce(lambda value, key: {key: value}, reversed(path.split(".")), typed) if path else {}
-    return decode(source, merged(merged(message, own), place))
+    return decode(FORMATS[name][0], merged(with_text(name, typed), place))
 
 
 PICTURES = [

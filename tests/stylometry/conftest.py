@@ -2,11 +2,11 @@ import json
 import os
 
 import pytest
-from click.testing import CliRunner
 
-from streamstylo.cli import main
 from streamstylo.text.annotation import Annotator
 from streamstylo.text.spacy_models import fetch_model
+from tests.commands import call
+from tests.records import json_lines
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def run(tmp_path, monkeypatch):
 
     def run(line, languagetool="", stdin=None):
         env = {"STREAMSTYLO_LANGUAGETOOL": languagetool}
-        result = CliRunner().invoke(main, line.split(), input=stdin, env=env, catch_exceptions=False)
+        result = call(*line.split(), input=stdin, env=env)
         result.records = [json.loads(each) for each in result.stdout.splitlines() if each.startswith("{")]
         return result
 
@@ -33,7 +33,7 @@ def save(tmp_path):
         path = tmp_path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, list):
-            content = "".join(json.dumps(record) + "\n" for record in content)
+            content = json_lines(content)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 

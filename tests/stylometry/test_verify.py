@@ -7,7 +7,6 @@ from collections import Counter
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from playwright.sync_api import sync_playwright
 
 from streamstylo.errors import UserError
 from streamstylo.stylometry import kern
@@ -200,26 +199,24 @@ def test_kern_without_a_server_says_so_once(run):
 
 
 @pytest.mark.servers
-def test_the_report_in_a_browser(run, save, tmp_path, languagetool_url):
+def test_the_report_in_a_browser(page, run, save, tmp_path, languagetool_url):
     hostile = "&lt;script&gt;document.title='hit'&lt;/script&gt;"
     save("<i>u.txt", f"We saw a elephant. {hostile} {OTHER}")
     [answer] = run("verify --known k0.txt k1.txt --unknown <i>u.txt --report r.html", languagetool_url).records
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.set_viewport_size({"width": 375, "height": 700})
-        requests = []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((tmp_path / "r.html").as_uri())
-        assert "different author" in page.inner_text("h1")
-        assert page.inner_text("#score") == f"{answer['score']:.0%}"
-        assert page.locator("svg polyline").count() == 2
-        assert "slang" in page.inner_text("#differ")
-        assert page.locator("mark").first.inner_text() == "a"
-        assert "'a' vs. 'an'" in page.locator("mark").first.get_attribute("title")
-        assert page.title() == "Who wrote <i>u.txt?"
-        assert "<script>" in page.locator(".text").first.inner_text()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        assert len(requests) == 1
+    page.set_viewport_size({"width": 375, "height": 700})
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((tmp_path / "r.html").as_uri())
+    assert "different author" in page.inner_text("h1")
+    assert page.inner_text("#score") == f"{answer['score']:.0%}"
+    assert page.locator("svg polyline").count() == 2
+    assert "slang" in page.inner_text("#differ")
+    assert page.locator("mark").first.inner_text() == "a"
+    assert "'a' vs. 'an'" in page.locator("mark").first.get_attribute("title")
+    assert page.title() == "Who wrote <i>u.txt?"
+    assert "<script>" in page.locator(".text").first.inner_text()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert len(requests) == 1
 
 
 def test_the_report_without_a_server_shows_what_agrees(run, tmp_path):
