@@ -4,6 +4,7 @@ import gc
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from itertools import islice
 from pathlib import Path
 
 from streamstylo.cli import findings, terminal
@@ -16,10 +17,11 @@ from streamstylo.results import Verdict
 from streamstylo.settings import Settings
 from streamstylo.sources.decoder import Decoder
 from streamstylo.sources.files import EventBatch
+from streamstylo.sources.inputs import is_stream
 from streamstylo.sources.ordering import in_input_order, read_in_order
 from streamstylo.sources.records import Rejected, place_of
 
-FULL_DEPTH_EVENTS = 64  # about a second of work
+FULL_DEPTH_EVENTS, JOINED_BATCHES = 64, 8  # each is about a second of work
 
 
 def scan_files(
@@ -90,9 +92,23 @@ def scan_files(
 
 
 def _batches(files: Sequence[str], settings: Settings) -> Iterator[EventBatch]:
-    for batch in read_in_order(files, settings):
-        # A whole batch at full depth would mean minutes with no output and no progress.
-        yield from batch.split(FULL_DEPTH_EVENTS) if settings.depth == "full" else [batch]
+    batches = read_in_order(files, settings)
+    if settings.depth == "full":  # a whole batch would mean minutes with no output and no progress
+        for batch in batches:
+            yield from batch.split(FULL_DEPTH_EVENTS)
+    elif any(map(is_stream, files)):  # whose next batch may be long in coming
+        yield from batches
+    else:
+        while group := list(islice(batches, JOINED_BATCHES)):
+            yield _joined(group)
+
+
+def _joined(batches: list[EventBatch]) -> EventBatch:
+    """The engine spends less on a post in a long batch."""
+    whole = EventBatch()
+    for name in whole.__struct_fields__:
+        setattr(whole, name, sum((getattr(batch, name) for batch in batches), getattr(whole, name)))
+    return whole
 
 
 def _verdict_printer(detectors: Sequence[str]) -> Callable[[list[Verdict]], None]:

@@ -1,6 +1,6 @@
 """Takes steps and commits them. The same events in the same order give the same verdicts, wherever a batch ends."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
 from itertools import groupby
 
@@ -24,7 +24,9 @@ from streamstylo.store.packing import unpacker
 from streamstylo.store.transaction import Store
 from streamstylo.text.language import UNKNOWN
 
-STEP_EVENTS = 2000  # bounds what a step holds in memory, and what a failure makes it do again
+# A step decodes and encodes each of its accounts once, so longer steps are cheaper. These bound what one holds in
+# memory, and what a failure makes it do again.
+MAX_STEP_EVENTS, MAX_STEP_ACCOUNTS = 10_000, 1500
 WARM_UP = Post("", "This is an English post with a link, which is long enough for every detector: https://example.org")
 FAILED = Finding(None, "abstain", "failed")
 
@@ -52,15 +54,13 @@ class Engine:
         vet: Vet | None = None,
     ) -> Outcome:
         """Apply the events. An event that makes a step fail is rejected alone."""
-        outcome, start, state = Outcome(), 0, self._on(store)
+        outcome, state = Outcome(), self._on(store)
         times: Sequence[Arrival | None] = arrivals or [None] * len(events)
-        for are_posts, run in groupby(events, key=lambda event: type(event) is Post):
+        for are_posts, run in _runs_of_one_kind(events):
             if are_posts:
                 self.labels.sync_models()
-            end = start + len(list(run))
-            for part in (slice(first, min(end, first + STEP_EVENTS)) for first in range(start, end, STEP_EVENTS)):
+            for part in _steps(events, run):
                 self._apply(events[part], times[part], state, outcome, vet)
-            start = end
         return outcome
 
     def check(self, post: Post, store: Store | None = None) -> Outcome:
@@ -155,3 +155,20 @@ class Engine:
             findings = dict.fromkeys(self.detector_names, FAILED)
             outcome.verdicts.append(Verdict(event.id, event.account, UNKNOWN, findings, [], []))
         return outcome
+
+
+def _runs_of_one_kind(events: Sequence[Event | Implication | Transfer]) -> Iterator[tuple[bool, range]]:
+    """The places of each run of posts, and of each run of other events."""
+    start = 0
+    for are_posts, run in groupby([type(event) is Post for event in events]):
+        yield are_posts, range(start, start := start + len(list(run)))
+
+
+def _steps(events: Sequence[Event | Implication | Transfer], run: range) -> Iterator[slice]:
+    start, accounts = run.start, set[object]()
+    for place in run:
+        if len(accounts) == MAX_STEP_ACCOUNTS or place - start == MAX_STEP_EVENTS:
+            yield slice(start, place)
+            start, accounts = place, set()
+        accounts.add(getattr(events[place], "account", place))
+    yield slice(start, run.stop)

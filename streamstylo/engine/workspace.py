@@ -1,5 +1,8 @@
 """One step's private view of the state, in which it gathers its changes."""
 
+from functools import partial
+from weakref import proxy
+
 from msgspec import Raw
 from msgspec.structs import replace
 
@@ -19,7 +22,9 @@ class Workspace:
     def __init__(self, state: State, models: Models) -> None:
         self.models, self.outcome, self.label_log = models, Outcome(), state.labels
         self.shared = state.shared.overlays()
-        self.accounts = Accounts(Transaction(state.store), models.settings, self._dormant_memories)
+        # By a weak reference, or all that the step has read would stay in memory until a full garbage collection.
+        dormant_memories = partial(Workspace._dormant_memories, proxy(self))
+        self.accounts = Accounts(Transaction(state.store), models.settings, dormant_memories)
         self.memories = Memories(self.accounts, self.shared, models.policy)
         self._labels: dict[Key, Label] = {}
 
