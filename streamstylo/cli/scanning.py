@@ -61,7 +61,7 @@ def scan_files(
 
         # A batch makes many objects and no cycles, so collecting at Python's usual pace is wasted time.
         stack.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(100_000)
+        gc.set_threshold(500_000)
         try:
             with (
                 terminal.progress("Scanning", input_bytes(files)) as advance,

@@ -23,7 +23,7 @@ from streamstylo.events import Arrival, Post
 from streamstylo.results import Alert, Evidence, Finding, Implication, PostRef, Verdict
 from streamstylo.store.packing import pack
 
-CHUNK_POSTS, CHUNK_CHARS = 512, 500_000  # measured at once; bounds the memory of n-grams
+CHUNK_POSTS, CHUNK_CHARS = 2000, 500_000  # measured at once; bounds the memory of n-grams
 SURE_WORDS = 5  # the language identifier often errs on fewer, in Latin letters
 OFF = Finding(None, "abstain", "off")
 

@@ -117,7 +117,7 @@ def _prose(text: str) -> tuple[str, int]:
         text = NOT_PROSE.sub(" ", text)
     unspaced = 0
     if not text.isascii():
-        text = PROSE_CHARACTERS.beyond_ascii(normalize("NFC", text))
+        text = PROSE_CHARACTERS.convert_unusual(normalize("NFC", text))
         if not text.isascii() and FROM_THAI_ON.search(text):
             unspaced = len(UNSPACED.findall(text))
     words = text.split()

@@ -25,7 +25,9 @@ STYLED = (
 )
 STYLED_WORD = regex.compile(rf"(?V1)(?!ｗｗ){STYLED}{{3,}}+")  # a row of wide w is Japanese for laughter
 SUSPECT = regex.compile(rf"(?V1)[{STYLED}{INVISIBLE}\p{{M}}]")
-BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*+")  # a plain + would be searched more slowly
+# All but ASCII and the basic Russian, kana and Han letters, which no table changes and which are most of a post.
+UNUSUAL = r"[^\x00-\x7fА-ИК-ик-я\u3041-\u3096\u30a1-\u30fa\u4e00-\u9fff]"
+UNUSUAL_RUN = re.compile(f"{UNUSUAL}{UNUSUAL}*+")  # a plain + would be searched more slowly
 ASCII = bytes(range(128))
 LOOKALIKE_SCRIPTS = r"\p{Cyrillic}\p{Greek}\p{Armenian}\p{Cherokee}\p{Coptic}\p{Lisu}"
 LOOKALIKE_LETTER = regex.compile(rf"[{LOOKALIKE_SCRIPTS}]")
@@ -51,9 +53,8 @@ class Table(dict[int, str]):
         self[point] = self.convert(chr(point))
         return self[point]
 
-    def beyond_ascii(self, text: str) -> str:
-        """Convert all but ASCII, which is most of a usual post."""
-        return BEYOND_ASCII.sub(self._convert_run, text)
+    def convert_unusual(self, text: str) -> str:
+        return UNUSUAL_RUN.sub(self._convert_run, text)
 
     def _convert_run(self, run: re.Match[str]) -> str:
         return run[0].translate(self)
@@ -115,9 +116,9 @@ def _plain_characters(text: str) -> tuple[str, int]:
         disguises = sum(len(pattern.findall(text)) for pattern in (HIDDEN_IN_WORD, STYLED_WORD, MARKED_WORD))
         # Piles of marks are cut before normalising, which sorts them in quadratic time.
         text = unicodedata.normalize("NFC", PILE.sub(r"\1", NEEDLESS_INVISIBLE.sub("", text)))
-        text = MARKS.sub("", PLAIN_CHARACTERS.beyond_ascii(text))
+        text = MARKS.sub("", PLAIN_CHARACTERS.convert_unusual(text))
     else:
-        text = PLAIN_CHARACTERS.beyond_ascii(text)
+        text = PLAIN_CHARACTERS.convert_unusual(text)
     if LOOKALIKE_LETTER.search(unusual) and MIXED.search(text):
         text, mixed = _unmix_scripts(text)
         disguises += mixed
