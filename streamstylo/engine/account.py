@@ -97,7 +97,7 @@ class Account(Struct, array_like=True):
     former: str | None = None  # that name, under which its earlier cases stay
 
     def row(self, table: bytes, part: int | str) -> bytes:
-        return table + self.key + (part.to_bytes(5, signed=True) if isinstance(part, int) else part.encode())
+        return table + self.key + (part.encode() if isinstance(part, str) else part.to_bytes(5, signed=True))
 
     def recent_numbers(self) -> range:
         return range(self.posts - len(self.recent_sizes), self.posts)
@@ -106,8 +106,9 @@ class Account(Struct, array_like=True):
         first, sizes = self.posts - len(self.recent_sizes), self.recent_sizes
         self.posts += 1
         sizes.append(counted_size(chars))
-        while len(sizes) > MIN_RECENT_POSTS and sum(sizes) > RECENT_CHARS:
-            del sizes[0]
+        excess = sum(sizes) - RECENT_CHARS
+        while excess > 0 and len(sizes) > MIN_RECENT_POSTS:
+            excess -= sizes.pop(0)
         return range(first, self.posts - len(sizes))
 
     def settle_language(self, lang: str, *, sure: bool, keep: bool) -> str:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import cache
 
 from msgspec import Raw, Struct, field
 
@@ -76,6 +77,7 @@ class Accounts:
         self.ids = IdIndex(rows, settings.id_window)
         self.totals = rows.get(TOTALS, Totals) or Totals()
         self.expired = 0
+        self._key_of = cache(account_key)  # for this step alone, so that no name outlasts its account's erasure
         self._idle_seconds, self._kept_seconds = (settings.idle_days or IDLE_DAYS) * DAY, settings.label_days * DAY
         self._dormant_seconds, self._dormant_memories = (settings.idle_days or DORMANT_DAYS) * DAY, dormant_memories
 
@@ -89,7 +91,7 @@ class Accounts:
 
     def open(self, name: str) -> Account:
         """The account, or a new one that exists once it is saved."""
-        key = account_key(name)
+        key = self._key_of(name)
         if account := self.find(key):
             return account
         account = Account(name, key)

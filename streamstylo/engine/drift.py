@@ -1,6 +1,5 @@
 """What is normal on this platform, and when that drifts."""
 
-from collections import Counter
 from math import log
 from statistics import fmean
 from zlib import crc32
@@ -33,7 +32,7 @@ def vote(drifts: Shared, detector: str, account: str, score: float) -> bool:
     if drift.voters.count(voter) >= MAX_VOTES:
         return False
     voters, block = (*drift.voters, voter), (*drift.block, log((score + SMALLEST_SCORE) / (1 - score + SMALLEST_SCORE)))
-    if len(block) < BLOCK and (len(block) < MIN_BLOCK or min(Counter(voters).values()) < MAX_VOTES):
+    if len(block) < BLOCK and (len(block) < MIN_BLOCK or len(voters) < MAX_VOTES * len({*voters})):
         drifts[detector] = ScoreDrift(voters, block, drift.earlier)
         return False
     blocks = (*drift.earlier[-MAX_BLOCKS:], block)

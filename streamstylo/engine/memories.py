@@ -55,7 +55,7 @@ class Memories:
             checkpoint.posts = account.posts
         if changing:
             account.checkpoints.setdefault(detector.name, 0)
-            self._rows.put(key, checkpoint, durable=dormant is not None)
+            (self._rows.put_deferred if dormant is None else self._rows.put)(key, checkpoint)
         return checkpoint.memory
 
     def checkpoint(self, account: Account, detector: Detector, *, force: bool) -> None:
@@ -64,8 +64,8 @@ class Memories:
         if detector.checkpoint_posts > 1 and (checkpoint := self._rows.get(key, Checkpoint)):
             checkpoint.posts = account.posts
             # A memory can be worked out again only from posts that are still stored.
-            due = min(detector.checkpoint_posts, len(account.recent_sizes) + 1)
-            if force or account.posts - account.checkpoints[detector.name] >= due:
+            unsaved = account.posts - account.checkpoints[detector.name]
+            if force or unsaved >= detector.checkpoint_posts or unsaved > len(account.recent_sizes):
                 account.checkpoints[detector.name] = account.posts
                 self._rows.put(key, checkpoint)
 

@@ -52,6 +52,7 @@ class PostProcessor:
         self._checkpointed = [detector for detector in self._detectors if detector.checkpoint_posts > 1]
         self._unjudged = dict.fromkeys(work.models.detectors, OFF)
         self._learn, self._explaining = work.models.settings.learn, explaining
+        self._opened: dict[bytes, tuple[Account, list[Any]]] = {}
 
     def take(self, posts: Sequence[Post], arrivals: Sequence[Arrival | None]) -> None:
         seconds = self._outcome.seconds
@@ -124,7 +125,7 @@ class PostProcessor:
         reading.earlier_posts, reading.encoder_budget = account.posts, account.encoder_budget
         reading.history = History(accounts.rows, account, account.recent_numbers())
         reading.ref = PostRef(account.key, number, digest)
-        memories = [self._work.memories.open(account, d, changing=seen is None) for d in self._detectors]
+        memories = self._memories_of(account, changing=seen is None)
 
         verdict = Verdict(post.id, post.account, reading.lang, self._unjudged.copy(), reading.annotated_by, [])
         sure = text.words >= SURE_WORDS or not text.prose.isascii()
@@ -149,13 +150,22 @@ class PostProcessor:
         thresholds = self._models.policy.thresholds(post.channel)
         return ScoredPost(row, reading, account, memories, status, thresholds, stored, verdict, pushed_out)
 
+    def _memories_of(self, account: Account, *, changing: bool) -> list[Any]:
+        """Opened once in a step, unless the account has expired or been renamed since."""
+        if (opened := self._opened.get(account.key)) and opened[0] is account:
+            return opened[1]
+        memories = [self._work.memories.open(account, detector, changing=changing) for detector in self._detectors]
+        if changing:
+            self._opened[account.key] = account, memories
+        return memories
+
     def _judge(self, detector: Detector, place: int, run: list[ScoredPost], measures: Sequence[Any]) -> None:
         name, judge, shared = detector.name, detector.judge, self._work.shared[detector.name]
         for scored in run:
             reading, measure, memory = scored.reading, measures[scored.row], scored.memories[place]
             reading.shared = shared
             answer = judge(reading, measure, memory, scored.thresholds[name])
-            finding = scored.verdict.detectors[name] = answer if isinstance(answer, Finding) else answer.finding
+            finding = scored.verdict.detectors[name] = answer.finding if isinstance(answer, Assessment) else answer
             grounds = None
             if self._explaining:
                 grounds = explain(detector, reading, measure, memory, answer, shown_text(reading.post))

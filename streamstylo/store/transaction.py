@@ -31,7 +31,8 @@ class Transaction:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._values: dict[bytes, Any] = {}
-        self._durable: dict[bytes, bool] = {}  # of each row that was put
+        self._changed: dict[bytes, Any] = {}
+        self._deferred: dict[bytes, Any] = {}
 
     def get(self, key: bytes, kind: type[T]) -> T | None:
         if key in self._values:
@@ -40,10 +41,13 @@ class Transaction:
         value = self._values[key] = None if data is None else unpacker(kind)(data)  # type: ignore[arg-type]
         return value
 
-    def put(self, key: bytes, value: Any, *, durable: bool = True) -> None:
+    def put(self, key: bytes, value: Any) -> None:
         """The value is encoded when the transaction ends, so it may still be changed. None deletes."""
-        self._values[key] = value
-        self._durable[key] = durable or self._durable.get(key, False)
+        self._values[key] = self._changed[key] = value
+
+    def put_deferred(self, key: bytes, value: Any) -> None:
+        """For a row that can be worked out again, and need not survive a crash unless it is `put` too."""
+        self._values[key] = (self._changed if key in self._changed else self._deferred)[key] = value
 
     def index_expiry(self, key: bytes, time: float, *, present: bool = True) -> None:
         """Have `expired` list this row once `time` is old, or no longer."""
@@ -61,6 +65,5 @@ class Transaction:
 
     def changes(self) -> tuple[dict[bytes, bytes | None], dict[bytes, bytes]]:
         """The arguments of `Store.commit`."""
-        values = self._values
-        rows = {k: None if (v := values[k]) is None else pack(v) for k, durable in self._durable.items() if durable}
-        return rows, {key: pack(values[key]) for key, durable in self._durable.items() if not durable}
+        rows = {key: None if value is None else pack(value) for key, value in self._changed.items()}
+        return rows, {key: pack(value) for key, value in self._deferred.items() if key not in rows}

@@ -99,15 +99,17 @@ def advance(
     post_floats: Array,
     waiting_slots: Array,
     slots: Array,
-    limits: tuple[int, int, float],
+    fewest: int,
+    most: int,
+    cleared: float,
     keep: bool,
 ) -> tuple[Array, Array]:
     """The posts and slots that go on waiting. With `keep`, the others are absorbed.
 
-    The last post is new, and `slots` are its own. `limits` are the fewest and the most posts that wait, and the logit
+    The last post is new, and `slots` are its own. From `fewest` to `most` posts wait, and `cleared` is the logit
     below which the oldest may leave.
     """
-    posts, (fewest, most, cleared) = post_floats.view(WAITING_POST), limits
+    posts = post_floats.view(WAITING_POST)
     leaving = leaving_slots = 0
     while len(posts) - leaving > (fewest if posts[min(leaving, len(posts) - 1)].logit < cleared else most):
         leaving, leaving_slots = leaving + 1, leaving_slots + int(posts[leaving].slots)

@@ -76,7 +76,7 @@ class Tracker:
             profile.alarmed, profile.suspect_from = True, comparison.change_point
         keep = learn and not profile.alarmed
         profile.waiting, profile.waiting_slots = advance(
-            profile.bits, profile.summary, comparison.posts, profile.waiting_slots, sample.slots, self.limits, keep
+            profile.bits, profile.summary, comparison.posts, profile.waiting_slots, sample.slots, *self.limits, keep
         )
         profile.posts += keep
         if profile.posts >= profile.next_fade:

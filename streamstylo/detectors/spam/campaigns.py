@@ -20,7 +20,7 @@ WINDOW_SECONDS = HOUR  # bots strike within minutes, while honest people share a
 COPY_SECONDS = 7 * DAY  # a comment is copied long after it was written
 # Fingerprints are spread over shards of the shared state, each of which keeps its latest: 49,000 in all.
 SHARDS, SHARD_FINGERPRINTS = 4093, 12
-SHARD_ACCOUNTS = 18  # from this size on, a shard's set of accounts is built anew from its entries
+ACCOUNT_BYTES, SPARE_ACCOUNTS = 8, 24  # a shard's list of accounts is built anew after this many additions
 MAX_ACCOUNTS = 20  # of one fingerprint; more would not raise a score
 FULL_WAVE = 8  # accounts, beyond which a crowd is as likely as a wave to grow further
 MAX_LINKS = 3  # of one post, so that a list of links cannot flush the shards
@@ -49,7 +49,7 @@ class Seen(Struct, array_like=True, frozen=True, gc=False):
 
 class Shard(Struct, array_like=True, tag=True, frozen=True, gc=False):
     seen: dict[int, tuple[Seen, ...]] = {}  # by fingerprint, one for each account, oldest first
-    accounts: frozenset[int] = frozenset()  # theirs and a few earlier ones, so that an erasure can skip most shards
+    accounts: bytes = b""  # theirs and a few earlier ones, so that an erasure can skip most shards
 
 
 class Wave(Struct, gc=False):
@@ -129,24 +129,25 @@ def campaign_of(post: PostRef, wave: Wave | None) -> int:
 def add(shared: Shared, prints: Sequence[int], seen: Seen) -> None:
     for fingerprint in prints:
         shard = shared.get(fingerprint % SHARDS, EMPTY)
-        entries, accounts = shard.seen.copy(), shard.accounts | {seen.account}
+        entries, accounts = shard.seen.copy(), shard.accounts + seen.account.to_bytes(ACCOUNT_BYTES)
         if earlier := entries.pop(fingerprint, ()):
             earlier = tuple(other for other in earlier if other.account != seen.account)[1 - MAX_ACCOUNTS :]
         entries[fingerprint] = (*earlier, seen)
         if len(entries) > SHARD_FINGERPRINTS:
             del entries[next(iter(entries))]
-        shared[fingerprint % SHARDS] = Shard(entries, accounts) if len(accounts) < SHARD_ACCOUNTS else _shard(entries)
+        is_stale = not len(accounts) % (SPARE_ACCOUNTS * ACCOUNT_BYTES)
+        shared[fingerprint % SHARDS] = _shard(entries) if is_stale else Shard(entries, accounts)
 
 
 def forget(shared: Shared, account: int) -> None:
     for key in range(SHARDS):
-        if (shard := shared.get(key)) and account in shard.accounts:
+        if (shard := shared.get(key)) and account.to_bytes(ACCOUNT_BYTES) in shard.accounts:
             left = {mark: tuple(s for s in group if s.account != account) for mark, group in shard.seen.items()}
             shared[key] = _shard({mark: group for mark, group in left.items() if group})
 
 
 def _shard(seen: dict[int, tuple[Seen, ...]]) -> Shard:
-    return Shard(seen, frozenset([one.account for group in seen.values() for one in group]))
+    return Shard(seen, b"".join([one.account.to_bytes(ACCOUNT_BYTES) for group in seen.values() for one in group]))
 
 
 def _fingerprint(content: bytes, kind: int) -> int:

@@ -41,7 +41,7 @@ class Spam(LearningDetector):
     Memory = SpamState
     SharedValue = campaigns.Shard | usual.Places | usual.Domains | usual.UsualWording | int
     Sighting = SpamSighting
-    shared_version = "2"
+    shared_version = "3"
     judges_single_posts = True
 
     def load(self, resources: Resources) -> None:
