@@ -117,14 +117,15 @@ def _registry(settings: Settings) -> Iterator[Check]:
 
 
 def _kafka(settings: Settings) -> Iterator[Check]:
-    from streamstylo.service import cluster_checks, topics
+    from streamstylo.service import topics
+    from streamstylo.service.cluster_checks import check_cluster
     from streamstylo.service.connection import connect
 
     with connect(settings) as admin:
         brokers = terminal.plural(len(admin.describe_cluster()["brokers"]), "broker")
         yield Check("broker", "ok", f"Kafka at {settings.broker} has {brokers}.")
-        faults = cluster_checks.faults(admin, settings)
+        faults, advice = check_cluster(admin, settings)
         yield from (Check("topics", "fault", fault) for fault in faults)
         if not faults:
             yield Check("topics", "ok", f"All {len(topics.topic_names(settings))} are as defined.")
-        yield from (Check("topics", "note", advice) for advice in cluster_checks.advice(admin, settings))
+        yield from (Check("topics", "note", sentence) for sentence in advice)

@@ -1,6 +1,7 @@
 """Wires the review server to a state folder or to Kafka."""
 
 import gc
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -19,7 +20,7 @@ from streamstylo.errors import UserError
 from streamstylo.events import Event
 from streamstylo.results import DETECTORS
 from streamstylo.review.api import Review
-from streamstylo.review.backend import TOKEN_FILE
+from streamstylo.review.backend import TOKEN_FILE, TOKEN_VARIABLE
 from streamstylo.review.database import Database
 from streamstylo.review.recording import EXPIRY_SECONDS, expire
 from streamstylo.review.server import Job, ReviewServer
@@ -93,6 +94,8 @@ def serve_kafka(settings: LiveSettings, listener: socket) -> None:
 def _run(server: ReviewServer, folder: Path) -> None:
     if server.is_new_token:
         say(f"The token is {server.token}\nIt is kept in {folder / TOKEN_FILE}, and is not printed again.")
+    elif not os.environ.get(TOKEN_VARIABLE):
+        say(f"The token to sign in with is in {folder / TOKEN_FILE}.")
     say(f"Review the cases at {server.url}/" + f"#token={server.token}" * server.is_new_token)
     gc.freeze()  # or each full collection would pause to walk all that the libraries made
     server.run_until_signalled()

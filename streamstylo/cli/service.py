@@ -56,13 +56,13 @@ def apply(config: Path | None) -> None:
     """Create the missing topics and check the others, which are never changed."""
     settings = load_settings(config)
 
-    from streamstylo.service import cluster_checks
     from streamstylo.service import topics as definitions
+    from streamstylo.service.cluster_checks import check_cluster
     from streamstylo.service.connection import connect
 
     with connect(settings) as admin:
         layout, created = definitions.apply(admin, settings)
-        faults, advice = cluster_checks.faults(admin, settings), cluster_checks.advice(admin, settings)
+        faults, advice = check_cluster(admin, settings)
     columns = ("topic", "status", "partitions", "replicas", "purpose")
     rows = [
         (

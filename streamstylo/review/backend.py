@@ -11,6 +11,7 @@ from streamstylo.results import AccountRecord, Alert, Label, Verdict
 
 QUEUED = "queued"
 ADDRESS_FILE, TOKEN_FILE = "address", "token"  # in a server's folder
+TOKEN_VARIABLE = "STREAMSTYLO_TOKEN"  # wins over the file
 
 
 class Unavailable(UserError):

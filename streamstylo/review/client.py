@@ -12,7 +12,7 @@ import msgspec
 from streamstylo.errors import BadRecord, UserError
 from streamstylo.events import Event, Post
 from streamstylo.results import AccountRecord, Label, Verdict
-from streamstylo.review.backend import ADDRESS_FILE, TOKEN_FILE, Answer, Applied
+from streamstylo.review.backend import ADDRESS_FILE, TOKEN_FILE, TOKEN_VARIABLE, Answer, Applied
 from streamstylo.sources.contract import encode_event
 
 EVENTS_PER_CALL = 16  # even the longest posts then stay under the limit on a body
@@ -20,7 +20,7 @@ EVENTS_PER_CALL = 16  # even the longest posts then stay under the limit on a bo
 
 def read_token(folder: Path) -> str:
     path = folder / TOKEN_FILE
-    return (os.environ.get("STREAMSTYLO_TOKEN") or (path.read_text() if path.exists() else "")).strip()
+    return (os.environ.get(TOKEN_VARIABLE) or (path.read_text() if path.exists() else "")).strip()
 
 
 class ServerBackend:
@@ -61,7 +61,7 @@ class ServerBackend:
         except httpx.HTTPError as error:
             raise UserError(f"The state folder is in use, and {self._address} does not answer: {error}") from None
         if answer.status_code == 401:
-            raise UserError(f"The server at {self._address} holds this folder. Set STREAMSTYLO_TOKEN to its token.")
+            raise UserError(f"The server at {self._address} holds this folder. Set {TOKEN_VARIABLE} to its token.")
         if answer.is_error and answer.status_code not in (404, 422):
             raise UserError(f"The server at {self._address} refused: {answer.json()['error']}")
         return answer

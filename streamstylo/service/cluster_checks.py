@@ -1,6 +1,7 @@
 """Compares a cluster and its topics with what workers need. Nothing here changes anything."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from kafka import KafkaAdminClient
 
@@ -17,26 +18,33 @@ HOLDING_EVENTS = ("routed", "waiting", "accounts", "labels")
 INTERNAL_REPLICAS = ("offsets.topic.replication.factor", "transaction.state.log.replication.factor")
 
 
+class Problems(NamedTuple):
+    """One sentence each."""
+
+    faults: list[str]  # a worker cannot run with these
+    advice: list[str]  # on what works but is unwise
+
+
+def check_cluster(admin: KafkaAdminClient, settings: Settings) -> Problems:
+    layout, config = topics.inspect(admin, settings), topics.broker_config(admin)
+    brokers = len(admin.describe_cluster()["brokers"])
+    return Problems(
+        [*_topic_faults(layout, settings), *_timeout_faults(config, settings)],
+        [
+            *_layout_advice(layout, topics.wanted_replicas(settings, brokers)),
+            *_retention_advice(layout),
+            *_size_advice(layout, settings),
+            *_broker_advice(config, brokers),
+        ],
+    )
+
+
 def faults(admin: KafkaAdminClient, settings: Settings) -> list[str]:
-    """What a worker cannot run with, one sentence each."""
-    layout = topics.inspect(admin, settings)
-    return [*_topic_faults(layout, settings), *_timeout_faults(topics.broker_config(admin), settings)]
+    return check_cluster(admin, settings).faults
 
 
 def advice(admin: KafkaAdminClient, settings: Settings) -> list[str]:
-    """What works but is unwise, one sentence each."""
-    layout, config = topics.inspect(admin, settings), topics.broker_config(admin)
-    brokers = len(admin.describe_cluster()["brokers"])
-    return [
-        *_layout_advice(layout, topics.wanted_replicas(settings, brokers)),
-        *_retention_advice(layout),
-        *_size_advice(layout, settings),
-        *(
-            f"The cluster's {key} is {config[key]}, but it has only {brokers} up. On a new cluster, workers would wait."
-            for key in INTERNAL_REPLICAS
-            if int(config.get(key, 1)) > brokers
-        ),
-    ]
+    return check_cluster(admin, settings).advice
 
 
 def _topic_faults(layout: Layout, settings: Settings) -> Iterator[str]:
@@ -85,6 +93,15 @@ def _layout_advice(layout: Layout, replicas: int) -> Iterator[str]:
         )
     if silent := [topic.name for topic in layout.values() if not topic.config]:
         yield f"The settings of {', '.join(silent)} could not be checked. Grant DescribeConfigs on them."
+
+
+def _broker_advice(config: dict[str, str], brokers: int) -> Iterator[str]:
+    for key in INTERNAL_REPLICAS:
+        if int(config.get(key, 1)) > brokers:
+            yield (
+                f"The cluster's {key} is {config[key]}, but it has only {brokers} up. "
+                "On a new cluster, workers would wait."
+            )
 
 
 def _retention_advice(layout: Layout) -> Iterator[str]:

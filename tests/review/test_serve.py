@@ -15,6 +15,7 @@ from streamstylo.events import DAY, Feedback, Post
 from streamstylo.folder import StateFolder
 from streamstylo.review import recording
 from streamstylo.review.cases import queue
+from streamstylo.review.server import ReviewServer
 from streamstylo.settings import Settings
 from tests.commands import call
 from tests.records import label
@@ -65,6 +66,13 @@ def test_the_demo_opens_on_the_sample_and_stops_cleanly():
         }
         server.process.terminate()
         assert server.process.wait() == 0
+
+
+def test_a_later_start_says_where_the_token_is_and_does_not_print_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(ReviewServer, "run_until_signalled", lambda server: None)
+    first, later = (call("serve", "--state", tmp_path, "--port", 0, "--depth", "fast").stderr for _ in range(2))
+    token = (tmp_path / "token").read_text().strip()
+    assert token in first and token not in later and str(tmp_path / "token") in later
 
 
 def test_a_wrong_call_names_the_cause(tmp_path):
