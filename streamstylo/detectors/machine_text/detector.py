@@ -39,7 +39,10 @@ DISMISSED_MEAN = -2.0  # of an account whose alert was wrong: well below every t
 LONG_POST_WORDS = 50  # from here on a post can be flagged by itself
 MIN_ENCODED_WORDS = 8  # on fewer the encoder adds nothing
 # The encoder reads a post while its account, or a long post itself, is within this many logits of its threshold.
-ACCOUNT_REACH, POST_REACH = {"generated": 1.25, "translated": 1.75}, 4.0
+# A young account's reach is wider, as one reading moves its mean further.
+ACCOUNT_REACH, YOUNG_REACH = {"generated": 0.5, "translated": 1.25}, {"generated": 1.25, "translated": 1.75}
+POST_REACH = 2.0
+YOUNG_POSTS = 4  # in the pool, where they fade: an account's first five
 
 Measure = tuple[
     float, float, float, float
@@ -93,7 +96,7 @@ class MachineText(LearningDetector):
             return Finding(None, "abstain", "too_short" if too_short else "unsupported_language")
         may_encode, prior = self._annotators.has_encoder and calibration.close, calibration.prior
         alert_mean = calibration.close_threshold if may_encode else calibration.fast_threshold
-        near_mean = alert_mean - ACCOUNT_REACH[self.name]
+        near_mean = alert_mean - (YOUNG_REACH if before.posts < YOUNG_POSTS else ACCOUNT_REACH)[self.name]
         if calibration.max_lowering:
             alert_mean = usual.threshold(
                 reading.shared, reading.lang, alert_mean - calibration.max_lowering, alert_mean

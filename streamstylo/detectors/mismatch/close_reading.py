@@ -8,7 +8,7 @@ import numpy as np
 from streamstylo.text.encoder import Encoder
 
 EARLIER_POSTS, MIN_POSTS = 16, 2  # more earlier posts add nothing; fewer on a side have no likeness among themselves
-MAX_CORRECTION = 1.5  # of the logit, so the encoder reads only this near the threshold
+MAX_CORRECTION = 0.3  # of the logit, which few corrections reach. The encoder reads only this near the threshold
 
 
 class CloseWeights(NamedTuple):

@@ -1,6 +1,6 @@
 """Gathers one post's signals and adds them up. It changes no account and no sighting."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from math import inf, log
 
@@ -26,10 +26,11 @@ from streamstylo.text.links.parsing import Link, parse_link
 
 # Decisions, not weights: the logit of a blocked or labelled text, and the most that a cleared text can have by itself.
 DECIDED_LOGIT, CLEARED_WORDING = 9.0, 1.0
-# The encoder costs as much as thirty posts, so it reads only this far from the threshold, in logits. A stranger's posts
-# and unfamiliar links are few, and much likelier to be spam of a kind that the n-grams do not know.
-READ_BELOW, READ_STRANGER_BELOW, READ_ABOVE = 3.0, 4.5, 5.0
-COMPARE_BELOW = 1.5  # the same for comparing a post's style with the owner's
+# These three are logits. A post gets a closer look only this far below and above the threshold.
+LOOK_BELOW, LOOK_ABOVE = 3.5, 5.0
+READ_BELOW = 0.25  # the encoder also reads a post that it can bring only this near, as moderators sort by the score
+COMPARE_BELOW = 0.75  # the same for comparing a post's style with the owner's, which can carry it the rest of the way
+ADVERT_BELOW = 3.0  # a name or a run of posts counts when its wording alone comes this near the threshold
 STRANGER_POSTS = 3  # clean ones of some length
 # The learner aims at margins of 1 and -1. At this scale nearly every label teaches, not only one that was misjudged.
 LOGIT_PER_MARGIN = 10.0
@@ -104,28 +105,34 @@ class Scorer:
         if label is False:
             scored.wording = min(scored.wording, CLEARED_WORDING)
         else:
-            self._add_other_texts(reading, scored, memory)
+            self._add_other_texts(reading, scored, memory, threshold)
         if (level := usual.wording_level(reading.shared) - self.model.usual_level) > 0:
             signals.add("platform", min(level, MAX_PLATFORM_LEVEL))
         self._add_up(reading, scored, memory, label)
         if label is not False and self._add_wave(reading, scored, memory, account, unfamiliar):
             self._add_up(reading, scored, memory, label)
-        reach = READ_STRANGER_BELOW if unfamiliar or is_stranger else READ_BELOW
-        if label is None and scored.subject.text.folded and self._is_worth_reading(scored.logit, threshold, reach):
-            self._add_encoder_signals(reading, scored, memory, threshold)
+        if label is None and scored.subject.text.folded and self._is_worth_a_look(scored.logit, threshold):
+            self._look_closer(reading, scored, memory, threshold)
         if label:
             scored.decision = "labelled", ""
         if scored.decision or self._is_blocked(reading, scored):
             scored.logit, scored.is_spam_alone = max(scored.logit, DECIDED_LOGIT), True
         return scored
 
-    def _add_encoder_signals(self, reading: PostContext, scored: Scored, memory: SpamState, threshold: float) -> None:
-        scored.wording = self._read_closely(reading, scored.subject.wording)
-        self._add_up(reading, scored, memory, None)
-        is_members = memory.passed >= owner.MIN_STYLE_POSTS and reading.fresh and scored.subject.text is reading.text
-        if is_members and _is_near(scored.logit, threshold, COMPARE_BELOW):
-            owner.add_style_signals(scored.signals, reading, self.reader.encoder)
+    def _look_closer(self, reading: PostContext, scored: Scored, memory: SpamState, threshold: float) -> None:
+        """Style comes first: it is the cheaper, and it settles most of an honest member's doubtful posts."""
+
+        def add_up_with(wording: float) -> float:
+            scored.wording = wording
             self._add_up(reading, scored, memory, None)
+            return scored.logit
+
+        wording = scored.subject.wording
+        if memory.passed >= owner.MIN_STYLE_POSTS and reading.fresh and scored.subject.text is reading.text:
+            _, highest = self.reader.bounds(wording)
+            if _is_near(add_up_with(highest), threshold, COMPARE_BELOW, inf):
+                owner.add_style_signals(scored.signals, reading, self.model.style)
+        add_up_with(self._closer_wording(reading, wording, add_up_with, threshold))
 
     def _add_up(self, reading: PostContext, scored: Scored, memory: SpamState, label: bool | None) -> None:
         values, model = scored.signals.values, self.model.signals
@@ -142,10 +149,22 @@ class Scorer:
         if scored.wave:
             scored.from_wave = model.share(values, "campaign.")
 
-    def _is_worth_reading(self, logit: float, threshold: float, reach: float) -> bool:
-        return _is_near(logit, threshold, reach) if self.depth == "auto" else self.depth == "full"
+    def _is_worth_a_look(self, logit: float, threshold: float) -> bool:
+        return _is_near(logit, threshold, LOOK_BELOW, LOOK_ABOVE) if self.depth == "auto" else self.depth == "full"
 
-    def _read_closely(self, reading: PostContext, wording: Wording) -> float:
+    def _closer_wording(
+        self, reading: PostContext, wording: Wording, total: Callable[[float], float], threshold: float
+    ) -> float:
+        """The encoder costs as much as twenty posts, so it reads only where its answer could change the verdict.
+
+        `total` gives the post's logit for a logit of this wording.
+        """
+        if self.depth == "auto":
+            lowest, highest = map(total, self.reader.bounds(wording))
+            if not (_is_near(highest, threshold, READ_BELOW, inf) and _is_near(lowest, threshold, inf, 0)):
+                return wording.logit
+        elif self.depth == "fast":
+            return wording.logit
         reading.note_annotator("encoder")
         return self.reader.read_closely(wording)
 
@@ -192,7 +211,7 @@ class Scorer:
             scored.signals.add("link.labelled", 1, usual.place_of(link))
         return unfamiliar
 
-    def _add_other_texts(self, reading: PostContext, scored: Scored, memory: SpamState) -> None:
+    def _add_other_texts(self, reading: PostContext, scored: Scored, memory: SpamState, threshold: float) -> None:
         """The display name, and a newcomer's last posts as one. Each counts by as much as it is worse than the post."""
         post, signals = reading.post, scored.signals
         if post.name and (found := self._read_name(post.name[:NAME_CHARS])):
@@ -200,20 +219,26 @@ class Scorer:
             for link in links:
                 signals.add("link.name", 1 - usual.familiarity(reading.shared, link, scored.now), link.host)
             if wording:
-                self._add_excess(reading, scored, "wording.name", wording, post.name[:NAME_CHARS])
+                self._add_excess(reading, scored, "wording.name", wording, post.name[:NAME_CHARS], threshold)
         is_quick = scored.pace.rate > 1 and abs(scored.now - (memory.last_time or 0)) < JOINED_SECONDS
         if is_quick and reading.earlier_posts < NEW_ACCOUNT_POSTS:
             texts = [stored.text for stored in reading.history if abs(scored.now - (stored.now or 0)) < JOINED_SECONDS]
             if len(texts := list(dict.fromkeys([*texts[1 - JOINED_POSTS :], post.text]))) > 1:
                 [wording] = self.reader.read([joined := clean("\n".join(texts))])
                 add_phone_signal(signals, joined)
-                self._add_excess(reading, scored, "wording.joined", wording, len(texts))
+                self._add_excess(reading, scored, "wording.joined", wording, len(texts), threshold)
 
-    def _add_excess(self, reading: PostContext, scored: Scored, name: str, wording: Wording, detail: object) -> None:
-        logit, weights = wording.logit, self.model.signals
-        if weights.logit({"wording": wording_value(logit)}) > -READ_BELOW:
-            logit = self._read_closely(reading, wording) if self.depth != "fast" else logit
-            scored.signals.add(name, wording_value(logit) - wording_value(scored.wording), detail)
+    def _add_excess(
+        self, reading: PostContext, scored: Scored, name: str, wording: Wording, detail: object, threshold: float
+    ) -> None:
+        weights, own = self.model.signals, wording_value(scored.wording)
+
+        def total(logit: float) -> float:
+            return weights.logit(scored.signals.values | {"wording": own, name: max(0, wording_value(logit) - own)})
+
+        if weights.logit({"wording": wording_value(wording.logit)}) > -ADVERT_BELOW:
+            logit = self._closer_wording(reading, wording, total, threshold)
+            scored.signals.add(name, wording_value(logit) - own, detail)
 
     def _read_name_anew(self, name: str) -> tuple[Wording | None, list[Link]] | None:
         text = clean(name)
@@ -262,10 +287,10 @@ class Scorer:
         return scored.decision is not None
 
 
-def _is_near(logit: float, threshold: float, reach: float) -> bool:
+def _is_near(logit: float, threshold: float, below: float, above: float) -> bool:
     """To the threshold in force, or to the default one, which decides what the account remembers."""
     shift = 0.0 if threshold == 0.5 else log(threshold / (1 - threshold)) if threshold < 1 else inf
-    return min(0, shift) - reach < logit < max(0, shift) + READ_ABOVE
+    return min(0, shift) - below < logit < max(0, shift) + above
 
 
 def lag_of(reading: PostContext) -> int:

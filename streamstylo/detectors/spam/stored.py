@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamstylo.detectors.bundle import Bundle, Part
+from streamstylo.detectors.mismatch import stored as mismatch
 from streamstylo.detectors.spam.ngram_model import NgramModel
+from streamstylo.detectors.spam.owner import StyleSpace
 from streamstylo.detectors.spam.signals import SignalWeights
 from streamstylo.detectors.spam.wording import Calibration, WordingModel
 from streamstylo.errors import require_format
@@ -22,6 +24,7 @@ class SpamModel(NamedTuple):
     rare: Array  # for each bucket, whether few texts have it
     usual_level: float  # of the wording, on most platforms
     languages: list[str] | None  # those with enough spam in the training data, if that is known
+    style: StyleSpace  # stored in the mismatch part
 
 
 def read_model(bundle: Bundle) -> SpamModel:
@@ -32,12 +35,14 @@ def read_model(bundle: Bundle) -> SpamModel:
     require_format(f"The spam model in {bundle.folder}", settings["version"], VERSION)
     idf, weights = side_by_side(arrays["idf"], arrays["weights"])
     fast, close = Calibration(**settings["fast"]), settings["close"] and Calibration(**settings["close"])
+    styles = mismatch.read_model(bundle).arrays
     return SpamModel(
         WordingModel(NgramModel(idf, weights, settings["ngram_bias"]), fast, close),
         SignalWeights(settings["bias"], settings["signals"]),
         arrays["rare"],
         settings["usual_level"],
         settings["languages"],
+        StyleSpace(styles["rows"], styles["projection"]),
     )
 
 

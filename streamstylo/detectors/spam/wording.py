@@ -14,6 +14,7 @@ from streamstylo.text.encoder import Encoder
 from streamstylo.text.folding import fold
 
 SPELLED_LINK_CHARS = 40  # as 0.1.0 trained
+MOST_HONEST, MOST_SPAM = -4.0, 4.5  # the encoder's logits. Tuning aims no further, so few answers lie far outside
 
 
 class Calibration(NamedTuple):
@@ -69,6 +70,13 @@ class WordingReader(NamedTuple):
             wordings[n].passage = passage
             wordings[n].logit = max(wordings[n].logit, fast.logit(passage.margin))
         return wordings
+
+    def bounds(self, wording: Wording) -> tuple[float, float]:
+        """About the least and the most that the logit can be, whether it is read closely or not."""
+        close = self.model.close or self.model.fast
+        margin = max(wording.margin, wording.passage.margin) if wording.passage else wording.margin
+        logits = wording.logit, close.logit(margin, MOST_HONEST), close.logit(margin, MOST_SPAM)
+        return min(logits), max(logits)
 
     def read_closely(self, wording: Wording) -> float:
         if not (close := self.model.close):

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.spam.detector import Spam
-from streamstylo.detectors.spam.scoring import READ_BELOW
+from streamstylo.detectors.spam.owner import StyleSpace
+from streamstylo.detectors.spam.scoring import ADVERT_BELOW
 from streamstylo.detectors.spam.signals import SignalWeights, wording_value
 from streamstylo.detectors.spam.stored import PART, SpamModel, read_model, write_model
 from streamstylo.detectors.spam.training.ngrams import TrainingSet, fit_ngrams
@@ -36,7 +37,7 @@ def train_spam(tasks: Corpora, base: Bundle, bundle: Bundle, *, from_scratch: bo
     data, held_back, sources = training_set(labelled, tasks)
     if from_scratch:
         honest = [example for example in tasks["accounts"] if example.held_back]
-        trial = _fit_anew(data, held_back, checked, honest, encoder)
+        trial = _fit_anew(data, held_back, checked, honest, encoder, old.style)
         model = trial._replace(wording=trial.wording._replace(letters=fit_ngrams(data)), languages=sorted(languages))
     else:
         trial, model = _add_to(old, data, held_back, encoder)
@@ -48,13 +49,18 @@ def train_spam(tasks: Corpora, base: Bundle, bundle: Bundle, *, from_scratch: bo
 
 
 def _fit_anew(
-    data: TrainingSet, held_back: Array, labelled: list[Example], honest: list[Example], encoder: Encoder
+    data: TrainingSet,
+    held_back: Array,
+    labelled: list[Example],
+    honest: list[Example],
+    encoder: Encoder,
+    style: StyleSpace,
 ) -> SpamModel:
     """`labelled` and `honest` are the held-back examples."""
     letters = fit_ngrams(data._replace(costs=data.costs * ~held_back))
     wording = calibrate(letters, encoder, labelled, honest)
     rare = np.bincount(data.grams.buckets, minlength=BUCKETS) < max(3, RARE_SHARE * len(data.texts))
-    return fit_signals(SpamModel(wording, SignalWeights(0, {}), rare, 0, None), encoder, labelled, honest)
+    return fit_signals(SpamModel(wording, SignalWeights(0, {}), rare, 0, None, style), encoder, labelled, honest)
 
 
 def _add_to(old: SpamModel, data: TrainingSet, held_back: Array, encoder: Encoder) -> tuple[SpamModel, SpamModel]:
@@ -64,7 +70,7 @@ def _add_to(old: SpamModel, data: TrainingSet, held_back: Array, encoder: Encode
     offsets = np.zeros(len(data.texts))
     for n, wording in enumerate(reader.read_folded(data.texts)):
         logit = old.signals.logit({"wording": wording_value(wording.logit)})
-        if logit > -READ_BELOW or data.labels[n]:
+        if logit > -ADVERT_BELOW or data.labels[n]:
             logit = old.signals.logit({"wording": wording_value(reader.read_closely(wording))})
         offsets[n] = logit / slope - wording.margin
 
