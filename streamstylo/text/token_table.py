@@ -37,7 +37,7 @@ class TokenTable:
 
     def vectors(self, ids: Array) -> Array:
         """The vector of each token, for an array of ids of any shape."""
-        directions = self._codebook[self._codes[ids]].reshape(*ids.shape, DIMENSIONS)
+        directions = self._codebook.take(self._codes[ids], axis=0).reshape(*ids.shape, DIMENSIONS)
         return directions * self._scales[ids][..., None] + self._centre
 
     def _tokenize_word(self, word: str) -> tuple[int, ...]:

@@ -38,6 +38,20 @@ def test_most_scams_are_caught_and_their_honest_look_alikes_pass(flagged, accoun
     assert len(flagged(UNSEEN["honest"], account)) <= 1
 
 
+def test_the_encoder_skips_most_posts_and_the_verdicts_are_as_if_it_had_read_them(make_engine, monkeypatch):
+    texts = UNSEEN["spam"] + UNSEEN["honest"]
+    engine = make_engine(depth="auto", detectors=ONLY_SPAM)
+
+    def judged():
+        verdicts = [engine.check(Post("stranger", text)).verdicts[0] for text in texts]
+        return [v.detectors["spam"].verdict for v in verdicts], sum(bool(v.read) for v in verdicts)
+
+    verdicts, read = judged()
+    monkeypatch.setattr("streamstylo.detectors.spam.scoring._is_near", lambda *_: True)
+    assert judged() == (verdicts, len(texts))
+    assert 0 < read < len(texts) / 2
+
+
 @pytest.mark.parametrize("order", [1, -1], ids=["before", "after"])
 def test_padding_hides_few_scams(flagged, order):
     caught, rng = flagged(UNSEEN["spam"]), Random(0)
