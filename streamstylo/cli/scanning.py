@@ -20,6 +20,7 @@ from streamstylo.sources.files import EventBatch
 from streamstylo.sources.inputs import is_stream
 from streamstylo.sources.ordering import in_input_order, read_in_order
 from streamstylo.sources.records import Rejected, place_of
+from streamstylo.store.spilling import SpillingStore
 
 FULL_DEPTH_EVENTS, JOINED_BATCHES = 64, 8  # each is about a second of work
 
@@ -47,7 +48,11 @@ def scan_files(
             from streamstylo.folder import StateFolder
 
             folder = stack.enter_context(StateFolder(state, settings))
-        engine = folder.engine if folder else stack.enter_context(closing(Engine(settings)))
+            engine = folder.engine
+        else:
+            # Files wait in temporary ones anyway, but what a stream brings never touches the disk.
+            store = None if any(map(is_stream, files)) else stack.enter_context(closing(SpillingStore()))
+            engine = stack.enter_context(closing(Engine(settings, store)))
 
         listeners: list[Listener] = [tally.add]
         if port:

@@ -4,22 +4,20 @@ Each event gets a rank, a text that sorts where the event belongs. One without a
 event and adds its own position.
 """
 
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
-from streamstylo.errors import UserError
 from streamstylo.events import Delete, Erase, Event, Feedback, Post
 from streamstylo.results import Verdict
 from streamstylo.sources.files import BATCH_RECORDS, EventBatch
 from streamstylo.sources.records import Place
 from streamstylo.sources.spool import PackedEvent, Spool, pack_event, unpack_event
+from streamstylo.store.scratch import scratch_database
 
-CACHE_KB = 16_000  # for pages, and as much again for sorting
 # Ids are taken to grow with time, as most platforms' do, if they do between this many neighbours and seldom fall.
 MIN_GROWING_IDS, MAX_FALLING_SHARE = 20, 0.05
 
@@ -77,7 +75,7 @@ def sort_events(spool: Spool, files: list[range]) -> Iterator[EventBatch]:
     growing, falling = sum(s.growing_ids for s in surveys), sum(s.falling_ids for s in surveys)
     by_id = growing >= MIN_GROWING_IDS and falling <= MAX_FALLING_SHARE * growing
 
-    with _database() as database:
+    with scratch_database("sort the posts") as database:
         database.execute(_TABLE)
         bounds = [0]  # a row without an event lies between two files, and ranks after all above it
         for numbers, survey in zip(files, surveys, strict=True):
@@ -112,7 +110,7 @@ def unsorting(write: Callable[[list[Verdict]], None]) -> Iterator[Callable[[Even
         positions = [at for at, event in zip(batch.positions, batch.events, strict=True) if type(event) is Post]
         database.executemany("INSERT INTO verdicts VALUES (?, ?)", zip(positions, map(_encode, verdicts), strict=True))
 
-    with _database() as database:
+    with scratch_database("sort the posts") as database:
         database.execute("CREATE TABLE verdicts (position INTEGER, data BLOB)")
         try:
             yield add
@@ -120,17 +118,6 @@ def unsorting(write: Callable[[list[Verdict]], None]) -> Iterator[Callable[[Even
             cursor = database.execute("SELECT data FROM verdicts ORDER BY position")
             while found := cursor.fetchmany(BATCH_RECORDS):
                 write([_decode_verdict(data) for (data,) in found])
-
-
-@contextmanager
-def _database() -> Iterator[sqlite3.Connection]:
-    """Its file is made only once the cache is full, and is unlinked at once."""
-    try:
-        with closing(sqlite3.connect("")) as database:
-            database.executescript(f"PRAGMA cache_size = -{CACHE_KB}; PRAGMA journal_mode = OFF")
-            yield database
-    except sqlite3.OperationalError as error:
-        raise UserError(f"Cannot sort the posts: {error}. Set TMPDIR to a folder with room for them.") from None
 
 
 @dataclass

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from streamstylo.errors import UserError
 from streamstylo.store.memory import MemoryStore
 from streamstylo.store.rocks import FORMAT_KEY, RocksStore
+from streamstylo.store.spilling import SpillingStore
 from streamstylo.store.transaction import Transaction
 
 keys = st.sampled_from([b"Aa", b"Ab", b"Aa\x00", b"B"])
@@ -34,6 +35,17 @@ def test_it_behaves_as_a_dictionary_of_which_a_crash_leaves_the_last_checkpoint(
             durable = dict(now if step == "evict" else durable)
             written = dict(durable)
         assert {key: store.get(key) for key in now} == now
+    store.close()
+
+
+@given(st.lists(steps.filter(lambda step: step[1]), max_size=30), st.integers(0, 800))
+def test_rows_that_spill_to_disk_read_as_before(steps, max_bytes):
+    store, now = SpillingStore(max_bytes), {}
+    for step, key, value in steps:
+        store.commit(*([{key: value}, {}] if step == "put" else [{}, {key: value}]))
+        now[key] = value
+        assert {key: store.get(key) for key in now} == now
+        assert sum(map(len, store.rows.values())) <= max_bytes
     store.close()
 
 
