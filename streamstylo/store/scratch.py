@@ -12,7 +12,7 @@ CACHE_KB = 16_000  # for pages, and as much again for sorting
 def open_scratch() -> sqlite3.Connection:
     """Its file is made only once the cache is full, and is unlinked at once."""
     database = sqlite3.connect("")
-    database.executescript(f"PRAGMA cache_size = -{CACHE_KB}; PRAGMA journal_mode = OFF")
+    database.executescript(f"PRAGMA page_size = 16384; PRAGMA cache_size = -{CACHE_KB}; PRAGMA journal_mode = OFF")
     return database
 
 
