@@ -13,12 +13,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 def njit(*, cache: bool, **options: Any) -> Callable[[F], F]:
     """As Numba's, except that code is compiled at each start where no folder can keep it.
 
-    Division is NumPy's, as Python's checks for zero would keep loops from being vectorised. No wrapper is compiled
-    for callers in C, as there are none.
+    Division is NumPy's, as Python's checks for zero would keep loops from being vectorised.
     """
 
     def compiled(function: F) -> F:
-        dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)  # noqa: TID251
+        dispatcher = numba.njit(error_model="numpy", **options)(function)  # noqa: TID251
         if cache and is_jitted(dispatcher):  # not under NUMBA_DISABLE_JIT
             with suppress(RuntimeError):  # a read-only file system
                 dispatcher.enable_caching()
