@@ -9,12 +9,9 @@ from streamstylo.features.ngrams import NO_RANKS, Array, Recipe, code_points, lo
 from streamstylo.jit import njit
 
 MIN_CHARS, MAX_CHARS = 20, 500  # of a passage: from a few words to a paragraph
-NEAR_GRAMS = 400  # in the first guess, an n-gram counts again after this many others: about a short passage
-RECENT_MASK = 0xFFFF  # a table that fits the cache; a rare clash only drops one n-gram
-REACH = 20  # the exact search tries this many words on either side of the first guess
+SLOTS = 1 << 16  # a table that fits the cache. A clash only makes a repeated n-gram count twice
 SHORT_NORM, LONG_NORM = 55, 200  # about the lengths of a short and a long passage, as vectors
 MAX_TESTED = 1200  # n-grams: a longer text can use up a passage's n-grams before the passage comes
-AT, GRAM, TOTAL, NORM = range(4)  # the columns of `gaps`: a place in the text, and running sums up to it
 
 
 @njit(cache=True, fastmath=True)
@@ -35,72 +32,58 @@ def may_have_passage(buckets: Array, bounds: Array, idf: Array, weights: Array, 
     return passed
 
 
-def strongest_passages(texts: Sequence[str], recipe: Recipe, idf: Array, weights: Array, min_margin: float) -> Array:
-    """For each text, the passage's start, end and margin. The margin is only a guess where it is below `min_margin`."""
-    return _passages(*code_points(texts), recipe.chars, recipe.words, NO_RANKS, idf, weights, min_margin)
+def strongest_passages(texts: Sequence[str], recipe: Recipe, idf: Array, weights: Array) -> Array:
+    """For each text, the passage's start, end and margin."""
+    return _passages(*code_points(texts), recipe.chars, recipe.words, NO_RANKS, idf, weights)
 
 
 @njit(cache=True, fastmath=True)
-def _passages(
-    points: Array, lengths: Array, chars: int, words: int, ranks: Array, idf: Array, weights: Array, min_margin: float
-) -> Array:
+def _passages(points: Array, lengths: Array, chars: int, words: int, ranks: Array, idf: Array, weights: Array) -> Array:
+    """Tries each word as the start, the last first. An n-gram counts only in the first word from there that has it."""
     found = np.zeros((len(lengths), 3))
-    last_seen = np.zeros(RECENT_MASK + 1, np.int32)
-    start = grams_before = 0
+    # For each slot: the latest word that had an n-gram there, numbered across the texts, and that n-gram's bucket.
+    last_word, last_bucket = np.zeros((2, SLOTS), np.int32)
+    start = words_before = 0
     for row, length in enumerate(lengths):
         text = points[start : start + length]
         none: Any = np.int64(0)  # for a literal, Numba would compile the hashing once more
         buckets, counts = locate_points(text, chars, words, none, none, ranks)
-        # For each n-gram: its share of the margin and of the norm, and its last place in this text, or less than 0.
-        pulls, squares = np.empty((2, len(buckets)), np.float32)
-        earlier = np.empty(len(buckets), np.int32)
-        gaps, count, total, norm = np.zeros((length + 2, 4)), 1, 0.0, 0.0
-        for at in range(length + 1):
-            for n in range(counts[at - 1] if at else 0, counts[at]):
-                bucket, slot = buckets[n], np.uint32(buckets[n] & RECENT_MASK)
-                pulls[n], squares[n] = idf[bucket] * weights[bucket], idf[bucket] ** 2
-                earlier[n], last_seen[slot] = last_seen[slot] - grams_before - 1, grams_before + n + 1
-                if earlier[n] < 0 or n - earlier[n] > NEAR_GRAMS:
-                    total, norm = total + pulls[n], norm + squares[n]
-            # A gap is a space, or comes every so often in a script without spaces.
-            if at and (at == length or text[at] == 32 or at - gaps[count - 1, AT] > 2 * MIN_CHARS):
-                gaps[count, AT], gaps[count, GRAM], gaps[count, TOTAL], gaps[count, NORM] = at, counts[at], total, norm
-                count += 1
-        low, high, margin = _guess(gaps[:count])
-        if margin > min_margin:
-            low, high, margin = _search(gaps[:count], low, high, pulls, squares, earlier)
-        found[row, 0], found[row, 1], found[row, 2] = gaps[low, AT], gaps[high, AT], margin
-        start, grams_before = start + length, grams_before + len(buckets)
+        edges = _word_edges(text)
+        # Each word's share of the margin and of the norm. Word `n` ends at edge `n`, and place 0 is a dump.
+        pulls, squares = np.zeros((2, len(edges)))
+        for word in range(len(edges) - 1, 0, -1):
+            pull = square = np.float32(0)
+            for bucket in buckets[counts[edges[word - 1]] if word > 1 else 0 : counts[edges[word]]]:
+                slot, own_pull, own_square = np.uint32(bucket % SLOTS), idf[bucket] * weights[bucket], idf[bucket] ** 2
+                later = np.uint32(max(0, last_word[slot] - words_before) * (last_bucket[slot] == bucket))
+                pulls[later] -= own_pull
+                squares[later] -= own_square
+                last_word[slot], last_bucket[slot] = words_before + word, bucket
+                pull, square = pull + own_pull, square + own_square
+            pulls[word] += pull
+            squares[word] += square
+            _try_ends(word, edges, pulls, squares, found[row])
+        start, words_before = start + length, words_before + len(edges)
     return found
 
 
-@njit(cache=True, fastmath=True)
-def _guess(gaps: Array) -> tuple[int, int, float]:
-    """From running sums, which can only roughly count each n-gram of a passage once."""
-    best = 0, 0, 0.0
-    for low in range(len(gaps)):
-        for high in range(low + 1, len(gaps)):
-            chars, pull = gaps[high, AT] - gaps[low, AT], gaps[high, TOTAL] - gaps[low, TOTAL]
-            if chars > MAX_CHARS or pull < 0:  # a passage never starts with words that weigh against it
-                break
-            norm = gaps[high, NORM] - gaps[low, NORM] + 1e-6
-            if chars >= MIN_CHARS and pull * pull > best[2] ** 2 * norm:
-                best = low, high, pull / np.sqrt(norm)
-    return best
+@njit(cache=True, inline="always")
+def _word_edges(text: Array) -> Array:
+    """A word ends at a space, or every so often in a script without spaces."""
+    edges, count = np.zeros(len(text) + 1, np.int32), 1
+    for at in range(1, len(text) + 1):
+        edges[count] = at
+        count += at == len(text) or text[at] == 32 or at - edges[count - 1] > 2 * MIN_CHARS
+    return edges[:count]
 
 
-@njit(cache=True, fastmath=True)
-def _search(gaps: Array, near: int, far: int, pulls: Array, squares: Array, earlier: Array) -> tuple[int, int, float]:
-    best = 0, 0, 0.0
-    for low in range(max(0, near - REACH), min(far, near + REACH)):
-        first, total, norm = int(gaps[low, GRAM]), np.float32(0), np.float32(1e-6)
-        for high in range(low + 1, min(len(gaps), far + REACH)):
-            chars = gaps[high, AT] - gaps[low, AT]
-            if chars > MAX_CHARS:
-                break
-            for n in range(int(gaps[high - 1, GRAM]), int(gaps[high, GRAM])):
-                total += pulls[n] * (earlier[n] < first)
-                norm += squares[n] * (earlier[n] < first)
-            if chars >= MIN_CHARS and total / np.sqrt(norm) > best[2]:
-                best = low, high, total / np.sqrt(norm)
-    return best
+@njit(cache=True, fastmath=True, inline="always")
+def _try_ends(first: int, edges: Array, pulls: Array, squares: Array, best: Array) -> None:
+    """Put into `best` a better passage that starts with the word `first`."""
+    total, norm = 0.0, 1e-6
+    for last in range(first, len(edges)):
+        total, norm, chars = total + pulls[last], norm + squares[last], edges[last] - edges[first - 1]
+        if chars > MAX_CHARS or total < 0:  # a passage never starts with words that weigh against it
+            break
+        if chars >= MIN_CHARS and total * total > best[2] ** 2 * norm:
+            best[0], best[1], best[2] = edges[first - 1], edges[last], total / np.sqrt(norm)

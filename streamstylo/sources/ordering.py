@@ -18,7 +18,7 @@ from streamstylo.sources.records import Rejected
 from streamstylo.sources.sorting import awaited_id, sort_events, unsorting
 from streamstylo.sources.spool import Spool
 
-SPOOL_MEMORY_BYTES = 16 * 2**20  # some 300,000 posts, so that most scans never touch the disk
+SPOOL_MEMORY_BYTES = 16 * 2**20  # some 150,000 posts, so that most scans never touch the disk
 MAX_AWAITED_IDS = 100_000  # a label or a delete seldom comes that far ahead of its post
 MAX_LISTED_REJECTIONS = 20  # of a file in which nothing can be read
 # This many steps in a row show which way a stream runs. Times in a random order do that once in 40 million posts.

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import IO, Any
 
 import msgspec
-from cramjam import zstd
+from cramjam import snappy
 
 from streamstylo.events import Event, Post
 from streamstylo.sources.files import EventBatch
@@ -37,7 +37,7 @@ class Spool:
     def append(self, batch: EventBatch) -> None:
         fields = [*map(pack_event, batch.events)], batch.rejected, batch.skipped, batch.places, batch.notes
         self._file.seek(self._offsets[-1])
-        self._file.write(bytes(zstd.compress(msgspec.msgpack.encode(fields), level=1)))
+        self._file.write(bytes(snappy.compress_raw(msgspec.msgpack.encode(fields))))
         self._offsets.append(self._file.tell())
 
     def truncate(self, count: int) -> None:
@@ -46,5 +46,5 @@ class Spool:
     def batches(self, numbers: range) -> Iterator[EventBatch]:
         for start, end in pairwise(self._offsets[numbers.start : numbers.stop + 1]):
             self._file.seek(start)
-            events, rejected, skipped, places, notes = _decode(zstd.decompress(self._file.read(end - start)))
+            events, rejected, skipped, places, notes = _decode(snappy.decompress_raw(self._file.read(end - start)))
             yield EventBatch([*map(unpack_event, events)], rejected, skipped, places=places, notes=notes)

@@ -12,7 +12,7 @@ from streamstylo.text.folding import PLAIN_MARKS, Table, fold
 from streamstylo.text.markup import split_parts
 
 ADDRESS_HINT = re.compile(r"\.[A-Za-z]{2}")
-FROM_A_DOT = re.compile(r"[.:]\S++")
+FROM_A_DOT = re.compile(r"[.:][^\s.]\S*+")
 ADDRESS = re.compile(
     r"(?P<email>(?<![\w.+-])[\w.+-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8})"
     r"|(?:https?://|\bwww\.|pic\.twitter\.com/)[^\s<>\"]*[^\s<>\".,;:!?)\]']"
@@ -34,7 +34,7 @@ KEY = re.compile(
 TAGS = re.compile(r"\[(link|image|email|user|key|code)\]:?")
 NOT_PROSE = re.compile(rf"{TAGS.pattern}|#\w+|\*\*")
 PICTURES = regex.compile(r"[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{So}\p{Cf}\p{Co}\ufe0f]")
-UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]++")
 FROM_THAI_ON = re.compile("[\u0e00-\U0010ffff]")
 PROSE_CHARACTERS = Table(lambda char: "" if PICTURES.match(char) else PLAIN_MARKS.get(char, char))
 PROSE_CHARS = 2500
@@ -68,6 +68,11 @@ def clean(text: str, hidden_links: Sequence[str] = ()) -> Cleaned:
     folded, disguises = fold(readable)
     prose, words = _prose(authored[:PROSE_CHARS])
     return Cleaned(authored.strip(), prose, folded, " ".join(quoted), links, words, disguises)
+
+
+def count_unspaced(text: str) -> int:
+    """The characters of scripts that put no spaces between words."""
+    return 0 if text.isascii() or not FROM_THAI_ON.search(text) else sum(map(len, UNSPACED.findall(text)))
 
 
 def _bare(link: str) -> str:
@@ -118,7 +123,6 @@ def _prose(text: str) -> tuple[str, int]:
     unspaced = 0
     if not text.isascii():
         text = PROSE_CHARACTERS.convert_unusual(normalize("NFC", text))
-        if not text.isascii() and FROM_THAI_ON.search(text):
-            unspaced = len(UNSPACED.findall(text))
+        unspaced = count_unspaced(text)
     words = text.split()
     return " ".join(words), len(words) + unspaced // 2

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamstylo.text import cleaning, folding
-from streamstylo.text.cleaning import clean
+from streamstylo.text.cleaning import PROSE_CHARACTERS, clean
+from streamstylo.text.folding import PLAIN_CHARACTERS, UNUSUAL_RUN
 from streamstylo.text.language import identify
 from streamstylo.text.links.parsing import parse_link
 
@@ -123,3 +124,9 @@ def test_any_text_gives_views_that_can_be_stored(text):
     assert views.encode(errors="replace").decode() == views
     assert cleaned.folded == " ".join(cleaned.folded.split())
     assert identify(cleaned.prose).isascii()
+
+
+def test_no_table_would_change_the_letters_that_conversions_skip():
+    skipped = UNUSUAL_RUN.sub("", "".join(map(chr, range(128, 0xD800))))
+    assert "я" in skipped and "中" in skipped
+    assert skipped.translate(PLAIN_CHARACTERS) == skipped == skipped.translate(PROSE_CHARACTERS)

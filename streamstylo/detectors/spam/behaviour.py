@@ -8,7 +8,7 @@ from msgspec import Struct
 from streamstylo.detectors.base import PostContext
 from streamstylo.detectors.spam.signals import Signals
 from streamstylo.events import DAY
-from streamstylo.text.cleaning import UNSPACED
+from streamstylo.text.cleaning import count_unspaced
 
 ESTABLISHED_POSTS, TRUSTED_POSTS = 5, 20  # clean posts of some length: for a vote, and the most that are counted
 MAX_SUSPICION, SUSPICION_PER_SPAM, SUSPICION_KEPT = 1.5, 0.75, 0.6  # two flags fill it, and four clean posts empty it
@@ -42,7 +42,7 @@ class SpamState(Struct, array_like=True, gc=False):
 
 def length_of(text: str) -> int:
     """A character of a script without spaces says as much as three letters."""
-    return len(text) if text.isascii() else len(text) + 2 * len(UNSPACED.findall(text))
+    return len(text) + 2 * count_unspaced(text)
 
 
 def is_distinctive(folded: str) -> bool:

@@ -24,7 +24,7 @@ ACCOUNT_BYTES, SPARE_ACCOUNTS = 8, 24  # a shard's list of accounts is built ane
 MAX_ACCOUNTS = 20  # of one fingerprint; more would not raise a score
 FULL_WAVE = 8  # accounts, beyond which a crowd is as likely as a wave to grow further
 MAX_LINKS = 3  # of one post, so that a list of links cannot flush the shards
-BANDS = 4  # of the MinHash
+BANDS, NO_MINIMUM = 4, 1 << 30  # of the MinHash, whose values have 30 bits
 MIN_RARE_GRAMS = 40  # about three uncommon words; unrelated posts share fewer by chance
 MIN_BYTES, MIN_BYTES_WITH_LINK = 24, 10  # of letters. Strangers write shorter texts alike by chance
 LONG_LETTERS, COPY_LETTERS = 60, 40  # longer than the greetings that a crowd repeats, and than a set phrase
@@ -84,7 +84,8 @@ def fingerprints(letters: bytes, links: Sequence[Link]) -> list[int]:
 
 def similarity_fingerprints(buckets: Array, rare: Array) -> list[int]:
     """`rare` tells which buckets are too uncommon for unrelated posts to share by chance."""
-    return _bands(buckets, rare).tolist()
+    minima = np.empty(2 * BANDS, np.int64)
+    return minima[:BANDS].tolist() if _write_bands(buckets, rare, minima) >= MIN_RARE_GRAMS else []
 
 
 def find_wave(shared: Shared, prints: Sequence[int], account: int, now: float, lag: int = 0) -> Wave | None:
@@ -155,14 +156,19 @@ def _fingerprint(content: bytes, kind: int) -> int:
 
 
 @njit(cache=True)
-def _bands(buckets: Array, rare: Array) -> Array:
-    """One-permutation MinHash (Li et al., 2012), two minima a band: texts that share half their n-grams often meet."""
-    minima = np.full(2 * BANDS, 1 << 30, np.int64)
+def _write_bands(buckets: Array, rare: Array, minima: Array) -> int:
+    """Return the number of rare buckets, and leave the bands in the first half of `minima`.
+
+    One-permutation MinHash (Li et al., 2012), two minima a band: texts that share half their n-grams often meet.
+    """
+    for n in range(2 * BANDS):
+        minima[n] = NO_MINIMUM
     count = 0
     for bucket in buckets:
-        if rare[bucket]:
-            count += 1
-            mixed = np.int64((np.uint64(bucket) * MULTIPLIER) >> np.uint64(34))
-            minima[mixed % len(minima)] = min(minima[mixed % len(minima)], mixed)
-    bands = minima[::2] << 32 | minima[1::2] << 2
-    return bands if count >= MIN_RARE_GRAMS else bands[:0]
+        mixed = np.int64((np.uint64(bucket) * MULTIPLIER) >> np.uint64(34))
+        place = np.uint64(mixed) % np.uint64(2 * BANDS)
+        minima[place] = min(minima[place], mixed + NO_MINIMUM * (not rare[bucket]))  # a branch would be mispredicted
+        count += rare[bucket]
+    for band in range(BANDS):
+        minima[band] = minima[2 * band] << 32 | minima[2 * band + 1] << 2 | SIMILAR
+    return count

@@ -14,7 +14,6 @@ RECIPE = Recipe(chars=5, words=2)
 PADDABLE_CHARS = 70  # a shorter text has no room for both an advert and its padding
 MIN_PASSAGE = 0.2  # the margin of a text's worst run of words. Few honest texts have a worse one, and most spam does
 MIN_PASSAGE_GAIN = 0.2  # a run that is little worse than the whole text says nothing new
-GUESS_SLACK = 0.2  # the first guess at a run can be this far below the best one
 SENTENCE_END, SENTENCE_REACH = re.compile(r"[.!?] |[。！？]"), 60  # about ten words
 USUAL_CHARS, LENGTH_DISCOUNT = 800, 1.0  # the longer an honest text, the worse its worst passage
 
@@ -43,7 +42,7 @@ class NgramModel(NamedTuple):
         suspects = np.flatnonzero(may_have_passage(*grams, self.idf, self.weights, least)).tolist()
         if not (suspects := [n for n in suspects if len(texts[n]) >= PADDABLE_CHARS]):
             return {}
-        runs = strongest_passages([texts[n] for n in suspects], RECIPE, self.idf, self.weights, least - GUESS_SLACK)
+        runs = strongest_passages([texts[n] for n in suspects], RECIPE, self.idf, self.weights)
         found = {
             n: passage
             for n, (start, end, margin) in zip(suspects, runs.tolist(), strict=True)

@@ -32,7 +32,8 @@ class Domains(Struct, array_like=True, tag=True, frozen=True):
 
 class UsualWording(Struct, array_like=True, tag=True, frozen=True):
     level: float = 0.0  # from the last full block
-    votes: tuple[tuple[int, float], ...] = ()
+    voters: tuple[int, ...] = ()
+    logits: tuple[float, ...] = ()
 
 
 NO_PLACES, NO_DOMAINS, NO_WORDING = Places(), Domains(), UsualWording()
@@ -85,11 +86,15 @@ def add_domain(shared: Shared, domain: str) -> None:
 
 def vote_on_wording(shared: Shared, logit: float, account: int) -> None:
     wording: UsualWording = shared.get(WORDING, NO_WORDING)
-    own = [earlier for voter, earlier in wording.votes if voter == account]
-    if len(own) >= MAX_VOTES or logit in own:  # the same vote may come twice
+    earlier = wording.voters.count(account)
+    # The same vote may come twice.
+    if earlier >= MAX_VOTES or (earlier and (account, logit) in zip(wording.voters, wording.logits, strict=True)):
         return
-    votes = (*wording.votes, (account, logit))
-    shared[WORDING] = UsualWording(_quantile(votes)) if len(votes) == BLOCK else UsualWording(wording.level, votes)
+    voters, logits = (*wording.voters, account), (*wording.logits, logit)
+    if len(logits) == BLOCK:
+        shared[WORDING] = UsualWording(_quantile(logits))
+    else:
+        shared[WORDING] = UsualWording(wording.level, voters, logits)
 
 
 def forget(shared: Shared, account: int) -> None:
@@ -99,14 +104,15 @@ def forget(shared: Shared, account: int) -> None:
             left = {place: {a: time for a, time in voters.items() if a != account} for place, voters in shard.items()}
             shared[key] = Places({place: voters for place, voters in left.items() if voters})
     if wording := shared.get(WORDING):
-        shared[WORDING] = UsualWording(wording.level, tuple(vote for vote in wording.votes if vote[0] != account))
+        others = [vote for vote in zip(wording.voters, wording.logits, strict=True) if vote[0] != account]
+        shared[WORDING] = UsualWording(wording.level, *zip(*others, strict=True))
 
 
-def _quantile(votes: tuple[tuple[int, float], ...]) -> float:
+def _quantile(logits: tuple[float, ...]) -> float:
     from river.stats import Quantile  # slow to import, and a short run never gets here
 
     estimate = Quantile(WORDING_QUANTILE)
-    for _, logit in votes:
+    for logit in logits:
         estimate.update(logit)
     return estimate.get() or 0.0
 
