@@ -1,6 +1,6 @@
 """Every speed target beside its yardstick, in one run, on the test files' posts.
 
-python -m benchmarks.speed CORPORA [--only scan full worker start-up api memory]
+python -m benchmarks.speed CORPORA [--only scan full worker scaling start-up api memory]
 
 Run it on an idle machine. It takes about 25 minutes.
 """
@@ -25,6 +25,7 @@ from benchmarks import scorecard, worker
 from benchmarks.scorecard import Record
 from streamstylo import Monitor
 from streamstylo.servers import kafka_server, languagetool
+from streamstylo.service.worker import SNAPSHOT_SECONDS
 
 SCAN = [sys.executable, "-m", "streamstylo", "scan", "--verdicts"]
 ROUNDS = 3  # the scanners take turns, so that a slow minute of the machine favours none
@@ -96,7 +97,7 @@ def scan(bench: Bench) -> Iterator[Row]:
 
 
 def full(bench: Bench) -> Iterator[Row]:
-    """English posts, on a warm server of its own for each side. The server's CPU time counts."""
+    """English posts. Each side has a warm server, whose CPU time counts: a usual one, and the one that we start."""
     posts = [post for post in bench.posts if post["lang"] == "en"]
     warm_up, timed = posts[:FULL_WARM_UP], posts[FULL_WARM_UP : FULL_WARM_UP + FULL_POSTS]
 
@@ -110,7 +111,7 @@ def full(bench: Bench) -> Iterator[Row]:
         return len(timed) / (seconds + sum(server.cpu_times()[:2]) - before)
 
     rates = []
-    for side, options in (("plain", {"properties": languagetool.POOL}), ("ours", {})):
+    for side, options in (("plain", {"properties": languagetool.POOL, "jvm_options": ()}), ("ours", {})):
         with languagetool.languagetool_server(**options) as url:
             bench.run([*SCAN, "--depth", "full"], warm_up, STREAMSTYLO_LANGUAGETOOL=url)
             rates.append(rate(side, url))
@@ -119,26 +120,37 @@ def full(bench: Bench) -> Iterator[Row]:
 
 
 def on_kafka(bench: Bench) -> Iterator[Row]:
-    """Rates from an empty state. Delays once the accounts are known, at half the rate of a further backlog."""
-    posts = list(worker.spread(bench.rows, ACCOUNTS, worker.WARM_UP + WORKER_POSTS))
+    """Both delays are at half load: half of the rate at which the worker clears a backlog by accounts that it knows."""
     with kafka_server() as broker:
-        bare = worker.rate(broker, posts, prelude=worker.BARE).per_cpu_second
+        for depth in "fast", "auto":
+            posts = worker.spread(bench.rows, ACCOUNTS, 100 * ACCOUNTS)
+            with worker.started(broker, depth=depth) as rig:
+                rate = worker.warm_rate(rig, list(islice(posts, WORKER_POSTS)))
+                yield Row(f"Worker, {depth}, the first posts of {ACCOUNTS:,} accounts", _rate(rate))
+                rate = worker.backlog_rate(rig, list(islice(posts, WORKER_POSTS // 3)))
+                yield Row(f"Worker, {depth}, accounts known", _rate(rate))
+                half = rate.per_second / 2
+                delay = worker.delay(rig, islice(posts, round(half * SNAPSHOT_SECONDS)), half)  # which meets one
+                yield Row(f"Produce to alert, {depth}", _delay(delay), "p99 of 200 ms")
+            with worker.started(broker, depth=depth) as rig:
+                delay = worker.delay(rig, worker.newcomers(bench.rows, ACCOUNTS), half)
+                yield Row(f"The same on a cold worker, {ACCOUNTS:,} new accounts", _delay(delay), "p99 of 1 s")
+
+
+def scaling(bench: Bench) -> Iterator[Row]:
+    """Workers at depth fast, from an empty state."""
+    posts = list(worker.spread(bench.rows, ACCOUNTS, WORKER_POSTS // 2))
+
+    def rate(*, workers: int = 1, prelude: str = "", keyed: bool = True) -> float:
+        with worker.started(broker, workers, prelude) as rig:
+            return worker.warm_rate(rig, posts, keyed=keyed).per_cpu_second
+
+    with kafka_server() as broker:
+        bare, one = rate(prelude=worker.BARE), rate()
         yield Row(f"Bare Faust agent, {ACCOUNTS:,} accounts", f"{bare:,.0f} posts a CPU second")
-        rates = {}
-        for depth, target in (("fast", "1x"), ("auto", "0.5x")):
-            later = islice(worker.spread(bench.rows, ACCOUNTS, 100 * ACCOUNTS), len(posts), None)
-            with worker.warm(broker, posts, depth=depth) as rig:
-                rate = rates[depth] = worker.backlog_rate(rig, posts[worker.WARM_UP :])
-                known = worker.backlog_rate(rig, list(islice(later, WORKER_POSTS // 3)))
-                reached, median, p99 = worker.delay(rig, later, known.per_second / 2)
-            for name, measured in ((depth, rate), (f"{depth}, accounts known", known)):
-                result = f"{_beside(measured.per_cpu_second, bare)}; {measured.megabytes:.0f} MB"
-                yield Row(f"Worker, {name}", result, target)
-            result = f"median {median:.0f} ms, p99 {p99:.0f} ms"
-            yield Row(f"Produce to alert, {depth}, {reached:,.0f} posts a second", result, "p99 under 500 ms")
-        yield Row("Worker, fast, unkeyed", _beside(worker.rate(broker, posts, key=None).per_cpu_second, bare))
-        extra = rates["fast"].per_cpu_second / worker.rate(broker, posts, workers=2).per_cpu_second - 1
-        yield Row("Two workers against one, fast", f"{extra:+.0%} CPU a post", "within 15%")
+        yield Row("Worker", _beside(one, bare), "1x")
+        yield Row("Worker, unkeyed", _beside(rate(keyed=False), bare))
+        yield Row("Two workers against one", f"{one / rate(workers=2) - 1:+.0%} CPU a post", "within 15%")
 
 
 def start_up(bench: Bench) -> Iterator[Row]:
@@ -186,7 +198,23 @@ def _beside(rate: float, yardstick: float) -> str:
     return f"{rate:,.0f}: {rate / yardstick:.2f}x"
 
 
-MEASURES = {"scan": scan, "full": full, "worker": on_kafka, "start-up": start_up, "api": api, "memory": memory}
+def _rate(rate: worker.Rate) -> str:
+    return f"{rate.per_cpu_second:,.0f} posts a CPU second; {rate.megabytes:.0f} MB"
+
+
+def _delay(delay: worker.Delay) -> str:
+    return f"median {delay.median_ms:.0f} ms, p99 {delay.p99_ms:.0f} ms at {delay.per_second:,.0f} posts a second"
+
+
+MEASURES = {
+    "scan": scan,
+    "full": full,
+    "worker": on_kafka,
+    "scaling": scaling,
+    "start-up": start_up,
+    "api": api,
+    "memory": memory,
+}
 
 
 def main() -> None:

@@ -15,9 +15,7 @@ from random import Random
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from confluent_kafka import Producer  # kafka-python would take minutes to write millions of records
-
-from benchmarks.worker import backlog_rate
+from benchmarks.worker import backlog_rate, write
 from benchmarks.worker_rig import Deployment, real_posts
 from streamstylo.engine.account import account_key
 from streamstylo.engine.labels import encode_label
@@ -26,15 +24,6 @@ from streamstylo.servers import kafka_server
 
 POSTERS, HISTORY_POSTS = 5000, 30  # the accounts that post once in the timed run, and what each has stored
 WARM_UP = 500
-
-
-def write(rig: Deployment, role: str, records: Iterable[tuple[bytes, bytes | None]]) -> None:
-    producer = Producer({"bootstrap.servers": rig.settings.broker, "linger.ms": 100})
-    for number, (key, value) in enumerate(records, 1):
-        producer.produce(rig.names[role], value, key)
-        if number % 20_000 == 0:
-            producer.flush()
-    producer.flush()
 
 
 def labels(rig: Deployment, corpora: Path, count: int, prelude: str) -> dict[str, Any]:
