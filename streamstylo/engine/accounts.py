@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator
-from functools import cache
 
 from msgspec import Raw, Struct, field
 
@@ -77,7 +76,7 @@ class Accounts:
         self.ids = IdIndex(rows, settings.id_window)
         self.totals = rows.get(TOTALS, Totals) or Totals()
         self.expired = 0
-        self._key_of = cache(account_key)  # for this step alone, so that no name outlasts its account's erasure
+        self._keys: dict[str, bytes] = {}  # by name; looking one up is quicker than hashing again
         self._idle_seconds, self._kept_seconds = (settings.idle_days or IDLE_DAYS) * DAY, settings.label_days * DAY
         self._dormant_seconds, self._dormant_memories = (settings.idle_days or DORMANT_DAYS) * DAY, dormant_memories
 
@@ -91,7 +90,7 @@ class Accounts:
 
     def open(self, name: str) -> Account:
         """The account, or a new one that exists once it is saved."""
-        key = self._key_of(name)
+        key = self._keys.get(name) or self._keys.setdefault(name, account_key(name))
         if account := self.find(key):
             return account
         account = Account(name, key)

@@ -14,7 +14,8 @@ from streamstylo.results import Disposition
 from streamstylo.settings import Settings
 from streamstylo.settings.policy import DetectorSettings
 
-# What breaks through a cool-down is a sure score on quite another text or, after a doubtful one, on any but a copy.
+# A post breaks through a cool-down if its score is sure and its text is unlike the alerted one. If its score is also
+# much higher than the alert's, any text but a copy will do.
 SURE_SCORE, MUCH_HIGHER = 0.9, 0.25
 OTHER_OVERLAP, COPY_OVERLAP = 0.2, 0.5  # shares of two texts' n-grams
 MAX_BREAKS = 2  # or a bot that varies its texts would alert on every post

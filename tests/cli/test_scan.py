@@ -10,8 +10,9 @@ import pytest
 from streamstylo.cli import findings
 from streamstylo.demo import SAMPLE
 from streamstylo.servers.jvm import free_port
+from streamstylo.store.spilling import SpillingStore
 from tests.records import json_lines, parse_lines
-from tests.samples import ADVERT
+from tests.samples import ADVERT, RECORDS
 
 SPAM = {"id": "s1", "account": "bot", "text": ADVERT}
 HONEST = {"id": "h1", "account": "ann", "text": "see you at 8, I'll bring the big ladder"}
@@ -43,6 +44,16 @@ def test_verdicts_come_for_every_post_in_order_across_files_and_standard_input(c
     verdicts = parse_lines(done.stdout)
     assert [(verdict["id"], verdict["alerts"]) for verdict in verdicts] == [("007", []), ("s1", ["spam"]), ("h1", [])]
     assert list(verdicts[0]["detectors"]) == ["spam", "generated", "translated", "mismatch"]
+
+
+def test_joined_batches_and_accounts_on_disk_change_no_verdict_and_no_rejection(scan, monkeypatch):
+    events = [*RECORDS[:70], {"account": "no text"}, *RECORDS[70:]]
+    whole = scan(events, "--verdicts")
+    monkeypatch.setattr("streamstylo.sources.files.BATCH_RECORDS", 3)
+    monkeypatch.setattr("streamstylo.cli.scanning.SpillingStore", lambda: SpillingStore(max_bytes=0))
+    pieces = scan(events, "--verdicts")
+    assert pieces.stdout == whole.stdout and len(parse_lines(whole.stdout)) == len(RECORDS)
+    assert pieces.exit_code == 1 and "posts.jsonl, line 71" in pieces.stderr
 
 
 @pytest.mark.servers

@@ -1,3 +1,4 @@
+import gc
 import time
 from random import Random
 
@@ -10,6 +11,7 @@ from streamstylo.events import DAY, Arrival, Delete, Erase, Feedback, Judged, Po
 from streamstylo.results import DETECTORS
 from streamstylo.store.packing import pack
 from streamstylo.store.rocks import RocksStore
+from streamstylo.store.transaction import Transaction
 from tests.inspecting import account_of, labels_of, memory_of, stored_bytes, texts_held
 from tests.samples import ADVERT, HONEST, NUISANCE, ORDINARY, OWNER, START, finding, labelled, posts_by
 
@@ -20,6 +22,26 @@ def test_accounts_that_take_turns_get_the_verdicts_of_one_post_at_a_time(make_en
     outcomes = [single.process([event]) for event in events]
     assert [verdict for outcome in outcomes for verdict in outcome.verdicts] == together.verdicts
     assert [alert for outcome in outcomes for alert in outcome.alerts] == together.alerts != []
+
+
+def test_a_step_ends_at_its_limit_of_accounts_or_of_events(engine, monkeypatch):
+    monkeypatch.setattr("streamstylo.engine.engine.MAX_STEP_ACCOUNTS", 3)
+    monkeypatch.setattr("streamstylo.engine.engine.MAX_STEP_EVENTS", 5)
+    steps = []
+    posts = [Post(account, "hello") for account in "abacdddddddd"]
+    engine.process(posts, vet=lambda outcome, _: steps.append("".join(v.account for v in outcome.verdicts)))
+    assert steps == ["abac", "ddddd", "ddd"]
+
+
+def test_what_a_step_has_read_is_freed_without_a_garbage_collection(engine):
+    gc.collect()
+    gc.disable()
+    try:
+        for batch in range(5):
+            engine.process(posts_by(f"a{batch}", [*OWNER, ADVERT]))
+        assert sum(type(found) is Transaction for found in gc.get_objects()) <= 1
+    finally:
+        gc.enable()
 
 
 def test_with_a_shared_log_labels_wait_for_the_log(make_engine):
@@ -136,9 +158,9 @@ def test_an_alert_has_the_same_id_on_every_replay_and_its_own_for_each_revision(
 def test_idle_accounts_expire(make_engine):
     engine = make_engine(idle_days=10)
     engine.process([Post("idle", "hello", "1", START)])
-    for day in range(14):
-        engine.process([Post("busy", "hello", ts=START + day * DAY + n * 60) for n in range(20)])
-        assert (account_of(engine, "idle") is None) == (day > 10) or day == 10
+    for day in (0, 5, 9, 11, 12):
+        engine.process([Post("busy", "hello", ts=START + day * DAY + n * 60) for n in range(40)])
+        assert (account_of(engine, "idle") is None) == (day > 10)
     assert engine.process([Delete("1")]).events == {"unmatched": 1}
 
 

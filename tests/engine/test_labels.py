@@ -50,10 +50,9 @@ def test_the_oldest_of_many_labels_still_teach_and_stop_at_once_when_withdrawn(e
     for label in taught + others:
         engine.labels.add(label)
     assert finding(engine, "spam", NUISANCE[8]).verdict == "flag"
-    for n, label in enumerate(taught):
+    for label in taught:
         engine.labels.add(Label("spam", "bot", label.post_id, None))
-        verdict = finding(engine, "spam", label.text, f"new{n}").verdict
-    assert verdict == "pass"
+    assert {finding(engine, "spam", text, f"new{n}").verdict for n, text in enumerate(NUISANCE[:9])} == {"pass"}
 
 
 def test_a_changed_label_has_only_the_later_ones_learned_again():

@@ -30,10 +30,10 @@ REPEAT_OVERLAP = 0.55  # Dice's coefficient of two posts' n-grams; one greeting 
 MEAN_LOG_SLOTS = 5.5  # about a chat post's
 MAX_RUN, FULL_RUN = 10, 9  # posts: the longest run, as each costs a pass of the network, and one that counts in full
 MAX_LOGIT = 30.0  # keeps the odds of a change point far from overflow
-# Honest people too write a few very odd posts in a row, when they shout or paste. So a short run is less likely to
-# be a takeover, and however odd it is, only a part of its logit counts beyond a point. The longest runs overlap so
-# much that they would count the same evidence several times. Both are by the run's length.
+# Added to a run's logit, by its length. Honest people write a few odd posts in a row when they shout or paste, so short
+# runs count less. Long ones overlap, and would count the same evidence several times.
 RUN_PRIORS = np.array([-4, -3, -1.5, -0.5, 0, -0.5, -1, -1, -1, -1])
+# For the same reason, a short run loses this share of what its logit has above DISCOUNTED_FROM.
 RUN_DISCOUNTS = 1 - np.minimum(np.arange(1, MAX_RUN + 1) / FULL_RUN, 1) ** 1.5
 DISCOUNTED_FROM = -2.0
 

@@ -51,7 +51,7 @@ def is_distinctive(folded: str) -> bool:
     return len(folded) >= DISTINCTIVE_CHARS or length_of(folded) >= DISTINCTIVE_CHARS
 
 
-def digest_of(reading: PostContext) -> int:
+def _content_digest(reading: PostContext) -> int:
     text = reading.text
     content = " ".join([text.folded, *text.links]) if text.links else text.folded
     return crc32(content.encode(), reading.post.attachments & 0xFFFF)
@@ -67,7 +67,7 @@ class Pace(Struct, gc=False):
 
 
 def add_pace_signals(signals: Signals, reading: PostContext, memory: SpamState) -> Pace:
-    post, now, digest = reading.post, reading.now, digest_of(reading)
+    post, now, digest = reading.post, reading.now, _content_digest(reading)
     pace = Pace(digest, 1.0, (), memory.copies)
     has_content = bool(reading.text.folded or reading.text.links or post.attachments)
     if now is not None and now % DAY:  # a date without a time of day says nothing of pace
