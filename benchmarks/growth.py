@@ -39,6 +39,7 @@ POST_SECONDS = 30
 MAX_SECONDS = 90  # a longer run is stopped, and shown as inf
 SLASH_DATE = "%d/%m/%Y %H:%M:%S"
 SCAN = ("scan", "--depth", "fast")
+ADVERT = "our support team has 500 gift codes left, claim yours before midnight at https://gift-codes.example/claim"
 MAIL = (
     "From {account} Tue Jan 20 00:00:00 2026\nFrom: A Member <{account}@mail.example>\nDate: {date}\n"
     "Message-ID: <{id}@mail.example>\nSubject: Re: news\nContent-Type: text/plain; charset=utf-8\n\n{text}\n\n"
@@ -110,6 +111,22 @@ def scan(*options: str) -> Callable[[Inputs, Size], list[str]]:
     return lambda inputs, size: [*SCAN, *options, write("posts", inputs.posts(size))]
 
 
+def newest_first(inputs: Inputs, size: Size) -> list[str]:
+    return [*SCAN, "--verdicts", write("posts", inputs.posts(size)[::-1])]
+
+
+def default_depth(inputs: Inputs, size: Size) -> list[str]:
+    return ["scan", write("posts", inputs.posts(size))]
+
+
+def wave(inputs: Inputs, size: Size) -> list[str]:
+    """Ten new accounts a second send one advert, each with a few words of its own, at the default depth."""
+    posts = inputs.posts(size._replace(accounts=size.posts))
+    for number, post in enumerate(posts):
+        post |= {"text": f"{' '.join(post['text'].split()[:3])} {ADVERT}", "ts": START + number / 10}
+    return ["scan", "--report", "report.html", write("posts", posts)]
+
+
 def feedback(second: Callable[[bool], bool | None] | None, inputs: Inputs, size: Size) -> list[str]:
     """Labels spread evenly among the posts. With `second`, every other one revises an earlier label."""
     events, spam = [], inputs.rows("spam/*")
@@ -167,6 +184,9 @@ CASES = {
     "send": Case(send(json_lines), SENT, EVERY_WAY),
     **{f"format-{name}": Case(send(form), SENT, ("posts", "length")) for name, form in FORMS.items()},
     "scan": Case(scan(), SCANNED, EVERY_WAY),
+    "scan-default-depth": Case(default_depth, SCANNED, EVERY_WAY),
+    "scan-newest-first": Case(newest_first, SCANNED, ("posts",)),
+    "scan-wave": Case(wave, Size(1000), ("posts",)),
     "scan-report": Case(scan("--report", "report.html"), SCANNED, EVERY_WAY),
     "scan-state": Case(scan("--state", "state"), SCANNED, EVERY_WAY),
     **{
