@@ -49,7 +49,7 @@ class Checkpoints:
             self._metrics.offset_jumps.inc()
 
     def finish(self, fetch: Fetch) -> None:
-        """Note that a fetch is applied, and that Kafka has its alerts."""
+        """Note that a fetch is applied. All that it led to must be in Kafka before `save`."""
         place = TopicPartition(fetch.topic, fetch.partition)
         self.read[place] = max(fetch.end, self.read.get(place, 0))
         self._uncommitted.add(place)

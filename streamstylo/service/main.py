@@ -35,6 +35,7 @@ from streamstylo.store.rocks import StoreError
 
 log = logging.getLogger(__name__)
 
+GC_OBJECTS = 50_000  # more than a step holds. At Python's 700, posts wait for a full collection every second or two
 LEAVE_SECONDS = 10  # well within the 30 s that Kubernetes waits after SIGTERM
 # The models rest this many times as long as they took to update, but /readyz must not lag for long.
 SPACING, MAX_REST_SECONDS = 9, 5
@@ -75,6 +76,7 @@ class _Process:
         self._tasks: list[asyncio.Task[None]] = []
         self._engine.warm_up()
         gc.freeze()  # or each full collection would pause to walk all that the libraries made
+        gc.set_threshold(GC_OBJECTS)
 
     async def run(self) -> None:
         settings, layout, health = self._settings, self._layout, self._health

@@ -44,6 +44,9 @@ class Outbox:
     def __bool__(self) -> bool:
         return bool(self._records)
 
+    def topics(self) -> set[str]:
+        return {topic for topic, _ in self._records}
+
     def add(self, topic: str, partition: int, key: bytes | None, value: bytes | None, headers: Headers = ()) -> None:
         """Raises `TooLarge`, and adds nothing, if the topic would refuse the record."""
         size = self._topics[topic].measure(key, value, headers)

@@ -122,9 +122,10 @@ class SharedStateSync:
             log.warning("A sighting of %s is too large for %s, and is not shared", left[0][0], self._sightings.topic)
         self._unsent = []
 
-    def share_snapshot(self, outbox: Outbox) -> None:
+    async def share_snapshot(self, outbox: Outbox) -> None:
+        data = await asyncio.to_thread(zlib.compress, self._engine.shared.snapshot(), 1)
         try:
-            outbox.add(self._snapshots.topic, 0, b"engine", zlib.compress(self._engine.shared.snapshot(), 1))
+            outbox.add(self._snapshots.topic, 0, b"engine", data)
         except TooLarge as error:
             log.warning("New workers get an older snapshot of the platform's statistics, as %s", error)
 

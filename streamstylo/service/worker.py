@@ -68,7 +68,9 @@ class Worker:
             work = self._router.route(fetch, partition)
             if partition:
                 await self._apply(partition, work)
-            await self._outbox.deliver(self.producer)
+            # Nearly every fetch has notices. Alone, they can wait for the next delivery, which spares a round trip.
+            if self._outbox.topics() - {self._layout["notices"].name}:
+                await self._outbox.deliver(self.producer)
             checkpoints.finish(fetch)
             self._last_batch = time.monotonic()
             # Labels and their receipts go out only with a checkpoint, and someone is waiting for them.
@@ -87,12 +89,12 @@ class Worker:
                 if self.checkpoints.generation is not None and now > self._last_checkpoint + CHECKPOINT_SECONDS:
                     self._expire()
                     await self._checkpoint()
-                if now > self._last_snapshot + SNAPSHOT_SECONDS:
-                    await self._snapshot()
                 if now > self._last_flush + FLUSH_SECONDS:
                     self._last_flush = now
                     for partition in self.checkpoints.partitions.values():
                         partition.store.flush()
+            if now > self._last_snapshot + SNAPSHOT_SECONDS:
+                await self._snapshot()
 
     async def pause(self, *, leaving: bool = False) -> None:
         """Finish the fetch in hand and make all safe, before the partitions may go to another worker."""
@@ -101,8 +103,8 @@ class Worker:
             if was_ready:
                 await self._checkpoint()
             self.checkpoints.stop()
-            if leaving:
-                await self._snapshot()
+        if leaving:
+            await self._snapshot()
 
     async def _apply(self, partition: Partition, work: Work) -> None:
         outcome = self._engine.process(work.events, work.arrivals, partition.store, vet=self._vet)
@@ -148,6 +150,7 @@ class Worker:
             self._layout["accounts"].measure(*max(delta.rows.items(), key=lambda row: len(row[0]) + len(row[1] or b"")))
 
     async def _checkpoint(self) -> bool:
+        await self._outbox.deliver(self.producer)
         saved = await self.checkpoints.save()
         self._last_checkpoint = time.monotonic()
         return saved
@@ -162,11 +165,13 @@ class Worker:
                 self._engine.expire(partition.store, now=latest)
 
     async def _snapshot(self) -> None:
-        if self._last_batch > self._last_snapshot:  # an idle worker's would replace a better one
-            self._sync.share_sightings(self._outbox)
-            self._sync.share_snapshot(self._outbox)
-            await self._outbox.deliver(self.producer)
-        self._last_snapshot = time.monotonic()
+        """Posts go on meanwhile."""
+        previous, self._last_snapshot = self._last_snapshot, time.monotonic()
+        if self._last_batch > previous:  # an idle worker's would replace a better one
+            outbox = Outbox(self._layout)
+            self._sync.share_sightings(outbox)
+            await self._sync.share_snapshot(outbox)
+            await outbox.deliver(self.producer)
 
 
 def _transfer_record(transfer: Transfer) -> tuple[None, bytes, Headers]:
