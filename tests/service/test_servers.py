@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from streamstylo.errors import UserError
-from streamstylo.servers import fetching, kafka_server
+from streamstylo.servers import downloads, kafka_server
 from streamstylo.service.connection import connect
 from streamstylo.settings import Settings
 
@@ -45,6 +45,6 @@ def test_a_fetch_that_broke_off_is_done_again_and_a_whole_one_is_not(tmp_path, m
             raise UserError("broke off")
 
     with pytest.raises(UserError):
-        fetching._fetched_once("server", fetch)
-    assert fetching._fetched_once("server", fetch) == fetching._fetched_once("server", fetch)
+        downloads._fetched_once("server", fetch)
+    assert downloads._fetched_once("server", fetch) == downloads._fetched_once("server", fetch)
     assert calls == [[], []]
