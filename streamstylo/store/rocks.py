@@ -136,10 +136,10 @@ def _options() -> rocksdict.Options:
     They are small, so that memory settles early. The system's page cache does the rest.
     """
     table = rocksdict.BlockBasedOptions()
-    table.set_block_cache(rocksdict.Cache(16 * MIB))
+    table.set_block_cache(rocksdict.Cache(32 * MIB))
     table.set_cache_index_and_filter_blocks(True)
     table.set_bloom_filter(10, False)
-    table.set_block_size(16 * 1024)
+    table.set_block_size(4 * 1024)  # reading a row unpacks its whole block
     # In small parts, or one large file's index would push all else out of the cache.
     table.set_index_type(rocksdict.BlockBasedIndexType.two_level_index_search())
     table.set_partition_filters(True)
