@@ -19,13 +19,13 @@ KNOWN_POSTS = 10  # clean ones, from which on the owner's level counts in full
 LIKE_WITHIN = 4.0  # logits above that level, over which trust ends
 MIN_STYLE_POSTS, STYLE_POSTS = 4, 14  # more would add little
 # By how much a post's cosine lies below that of the owner's own posts. Most of an owner's doubtful posts are within the
-# first gap, and most scams beyond it.
-OWN_STYLE_GAP, OTHER_STYLE_GAP = 0.17, 0.33
+# first gap, and half of all scams beyond the second.
+OWN_STYLE_GAP, OTHER_STYLE_GAP = 0.12, 0.36
 PASTED_CHARS = 400  # a longer post in another style is mostly something that the owner pasted: a log, a mail, a song
 LONG_CHARS = 150  # most scams are shorter. Length counts from here on, and in full at twice this
 NOT_THE_OWNERS = frozenset({"spam", "mismatch"})  # a flag for machine text can be on every post of an account
 SURE_OF_STYLE = 0.5  # from this value of `owner.style` on, the owner is the likelier writer
-TRUSTED_SIGNALS = ROUTINE | {"owner.unlike"}  # one in five of an owner's own doubtful posts has it
+TRUSTED_SIGNALS = ROUTINE | {"owner.unlike"}  # one in four of an owner's own doubtful posts has it
 
 
 class StyleSpace(NamedTuple):
