@@ -28,7 +28,9 @@ from streamstylo.text.links.parsing import Link, parse_link
 DECIDED_LOGIT, CLEARED_WORDING = 9.0, 1.0
 # These three are logits. A post gets a closer look only this far below and above the threshold.
 LOOK_BELOW, LOOK_ABOVE = 3.5, 5.0
-READ_BELOW = 0.25  # the encoder also reads a post that it can bring only this near, as moderators sort by the score
+# The encoder also reads a post that it can bring only this near, as moderators sort by the score. An account's first
+# post has nothing else to be ranked by, and is the likeliest to be spam that the n-grams do not know.
+READ_BELOW, READ_FIRST_POST_BELOW = 0.25, 2.0
 COMPARE_BELOW = 0.75  # the same for comparing a post's style with the owner's, which can carry it the rest of the way
 ADVERT_BELOW = 3.0  # a name or a run of posts counts when its wording alone comes this near the threshold
 STRANGER_POSTS = 3  # clean ones of some length
@@ -161,7 +163,8 @@ class Scorer:
         """
         if self.depth == "auto":
             lowest, highest = map(total, self.reader.bounds(wording))
-            if not (_is_near(highest, threshold, READ_BELOW, inf) and _is_near(lowest, threshold, inf, 0)):
+            reach = READ_BELOW if reading.earlier_posts else READ_FIRST_POST_BELOW
+            if not (_is_near(highest, threshold, reach, inf) and _is_near(lowest, threshold, inf, 0)):
                 return wording.logit
         elif self.depth == "fast":
             return wording.logit
