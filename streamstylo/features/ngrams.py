@@ -49,9 +49,9 @@ class Grams(NamedTuple):
         return self.buckets[self.bounds[n] : self.bounds[n + 1]]
 
 
-def side_by_side(*tables: Array) -> list[Array]:
-    """The same tables, laid out so that one trip to memory fetches a bucket's entry in all of them."""
-    return list(np.column_stack(tables).T)
+def side_by_side(*tables: Array) -> Array:
+    """The tables as rows, laid out so that one trip to memory fetches a bucket's entry in all of them."""
+    return np.column_stack(tables).T
 
 
 def code_points(texts: Sequence[str]) -> tuple[Array, Array]:
@@ -181,14 +181,20 @@ def _hash_texts(
     return buckets[:kept], bounds
 
 
-@njit(cache=True, fastmath=True)
 def weigh(buckets: Array, bounds: Array, idf: Array, weights: Array) -> Array:
     """Each text's margin under a linear model over its buckets, valued by `idf` and scaled to unit length."""
-    margins = np.zeros(len(bounds) - 1)
-    for row in range(len(margins)):
-        total, norm = np.float32(0), np.float32(1e-6)
-        for bucket in buckets[bounds[row] : bounds[row + 1]]:
-            total += idf[bucket] * weights[bucket]
-            norm += idf[bucket] * idf[bucket]
-        margins[row] = total / np.sqrt(norm)
+    return weigh_by_each(buckets, bounds, idf, weights[None])[0]
+
+
+@njit(cache=True, fastmath=True)
+def weigh_by_each(buckets: Array, bounds: Array, idf: Array, models: Array) -> Array:
+    """A row of margins for each row of weights. Text by text, so that models side by side share trips to memory."""
+    margins = np.zeros((len(models), len(bounds) - 1))
+    for text in range(len(bounds) - 1):
+        for model in range(len(models)):
+            total, norm = np.float32(0), np.float32(1e-6)
+            for bucket in buckets[bounds[text] : bounds[text + 1]]:
+                total += idf[bucket] * models[model, bucket]
+                norm += idf[bucket] * idf[bucket]
+            margins[model, text] = total / np.sqrt(norm)
     return margins

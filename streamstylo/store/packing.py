@@ -30,4 +30,11 @@ def _to_array(code: int, data: memoryview) -> Any:
     return np.frombuffer(bytearray(data[1:]), DTYPES[code - TABLE]).reshape(-1, data[0])
 
 
-pack = msgspec.msgpack.Encoder(enc_hook=_from_array).encode
+_encoder = msgspec.msgpack.Encoder(enc_hook=_from_array)
+pack = _encoder.encode
+
+
+def pack_tightly(value: Any, buffer: bytearray) -> bytes:
+    """For many rows that are kept. The bytes from `pack` grow in steps, and hold on to half as much again."""
+    _encoder.encode_into(value, buffer)
+    return bytes(buffer)

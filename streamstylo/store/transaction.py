@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice, takewhile
 from typing import Any, Protocol, TypeVar
 
-from streamstylo.store.packing import pack, unpacker
+from streamstylo.store.packing import pack_tightly, unpacker
 
 T = TypeVar("T")
 Rows = Mapping[bytes, bytes | None]  # None deletes
@@ -65,5 +65,6 @@ class Transaction:
 
     def changes(self) -> tuple[dict[bytes, bytes | None], dict[bytes, bytes]]:
         """The arguments of `Store.commit`."""
-        rows = {key: None if value is None else pack(value) for key, value in self._changed.items()}
-        return rows, {key: pack(value) for key, value in self._deferred.items() if key not in rows}
+        buffer = bytearray()
+        rows = {key: None if value is None else pack_tightly(value, buffer) for key, value in self._changed.items()}
+        return rows, {key: pack_tightly(value, buffer) for key, value in self._deferred.items() if key not in rows}

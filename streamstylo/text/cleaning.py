@@ -70,6 +70,11 @@ def clean(text: str, hidden_links: Sequence[str] = ()) -> Cleaned:
     return Cleaned(authored.strip(), prose, folded, " ".join(quoted), links, words, disguises)
 
 
+def authored_text(text: str) -> str:
+    """The view `authored` alone, at a third of the cost of `clean`."""
+    return _tag(split_parts(text)[0], []).strip()
+
+
 def count_unspaced(text: str) -> int:
     """The characters of scripts that put no spaces between words."""
     return 0 if text.isascii() or not FROM_THAI_ON.search(text) else sum(map(len, UNSPACED.findall(text)))

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -26,11 +26,6 @@ START, PADDING, END = 0, 1, 2
 END_MARKS = ".!?。 "  # whether a post ends in one says more of its platform than of its writer
 # Enough for all detectors to meet the same post, and for the copies of a wave. States take up to 100 kB a text.
 CACHED_STATES, CACHED_ANSWERS = 64, 4096
-
-
-class Meaning(NamedTuple):
-    vector: Array  # the mean of the last layer
-    logits: dict[str, float]  # by head, uncalibrated
 
 
 def encoder_text(text: Cleaned) -> str:
@@ -59,7 +54,7 @@ class Encoder:
         self._folder = folder
         self._states = lru_cache(CACHED_STATES)(self._run_lower)
         self._style = lru_cache(CACHED_ANSWERS)(lambda ids: self._states(ids)[0][0])
-        self._meaning = lru_cache(CACHED_ANSWERS)(self._run_upper)
+        self._logits = lru_cache(CACHED_ANSWERS)(self._run_upper)
 
     @cached_property
     def table(self) -> TokenTable:
@@ -69,8 +64,9 @@ class Encoder:
         """A row for each text. Sum them over posts, and compare sums by their cosine."""
         return np.array([self._style(self._ids(text)) for text in texts], np.float32).reshape(-1, STYLE_DIMENSIONS)
 
-    def read(self, text: str) -> Meaning:
-        return self._meaning(self._ids(text))
+    def read(self, text: str) -> dict[str, float]:
+        """The logit of each head, uncalibrated."""
+        return self._logits(self._ids(text))
 
     def _ids(self, text: str) -> tuple[int, ...]:
         return tuple(token_ids(self.table, text))
@@ -87,9 +83,9 @@ class Encoder:
         ids = np.array([tokens])
         return self._run(self._lower, ids=ids, vectors=self.table.vectors(ids))
 
-    def _run_upper(self, tokens: tuple[int, ...]) -> Meaning:
-        vectors, logits = self._run(self._upper, states=self._states(tokens)[1])
-        return Meaning(vectors[0], dict(zip(HEADS, logits[0].tolist(), strict=True)))
+    def _run_upper(self, tokens: tuple[int, ...]) -> dict[str, float]:
+        _, logits = self._run(self._upper, states=self._states(tokens)[1])
+        return dict(zip(HEADS, logits[0].tolist(), strict=True))
 
     def _run(self, session: "InferenceSession", **inputs: Array) -> list[Array]:
         started = time.perf_counter()

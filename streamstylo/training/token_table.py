@@ -1,12 +1,14 @@
 """Prunes and compresses a pretrained model's token vectors."""
 
 import json
+from base64 import b64decode
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import regex
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 from sklearn.cluster import KMeans
 from tokenizers import Tokenizer
 
@@ -39,11 +41,20 @@ def write_token_table(tokenizer: Tokenizer, vectors: Array, texts: Sequence[str]
 
     usable = [n for n, (piece, _) in enumerate(vocabulary) if KNOWN_SCRIPTS.fullmatch(piece) and piece != "<mask>"]
     kept = sorted(sorted(usable, key=lambda n: not is_needed(n))[:TOKENS])
-    description["model"]["vocab"] = [[vocabulary[n][0], round(vocabulary[n][1], 2)] for n in kept]
-    description["added_tokens"] = []  # or a post could spell out "</s>"
-    compact = json.dumps(description, ensure_ascii=False, separators=(",", ":"))
-    (folder / TOKENIZER_FILE).write_text(compact, encoding="utf-8")
+    model = sentencepiece_model([vocabulary[n] for n in kept], description["normalizer"]["precompiled_charsmap"])
+    (folder / TOKENIZER_FILE).write_bytes(model)
     np.savez(folder / TABLE_FILE, **_quantise(vectors[kept]))  # type: ignore[arg-type]
+
+
+def sentencepiece_model(vocabulary: Sequence[tuple[str, float]], character_map: str) -> bytes:
+    """The same tokenizer for SentencePiece, which runs it in a fifth of the time and the memory."""
+    model, kinds = ModelProto(), ModelProto.SentencePiece
+    # A post cannot spell out a control token, such as "</s>".
+    special = [*[kinds.CONTROL] * (SPECIAL_TOKENS - 1), kinds.UNKNOWN]
+    for n, (piece, score) in enumerate(vocabulary):
+        model.pieces.add(piece=piece, score=score, type=special[n] if n < SPECIAL_TOKENS else kinds.NORMAL)
+    model.normalizer_spec.precompiled_charsmap = b64decode(character_map)
+    return model.SerializeToString()
 
 
 def _quantise(vectors: Array) -> dict[str, Array]:

@@ -39,7 +39,7 @@ def test_what_a_step_has_read_is_freed_without_a_garbage_collection(engine):
     try:
         for batch in range(5):
             engine.process(posts_by(f"a{batch}", [*OWNER, ADVERT]))
-        assert sum(type(found) is Transaction for found in gc.get_objects()) <= 1
+        assert sum(type(found) is Transaction for found in gc.get_objects()) == 0
     finally:
         gc.enable()
 

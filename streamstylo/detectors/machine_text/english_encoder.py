@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from streamstylo.text.encoder import open_session
 
@@ -14,6 +13,8 @@ MAX_TOKENS, MAX_CHARS = 96, 768  # as it was tuned
 
 class EnglishEncoder:
     def __init__(self, folder: Path) -> None:
+        from tokenizers import Tokenizer  # takes memory, and few bundles need it
+
         self._session = open_session(folder / MODEL_FILE)
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
 

@@ -12,7 +12,7 @@ from msgspec import Struct, field
 from streamstylo.detectors.base import PostContext
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.machine_text.english_encoder import EnglishEncoder
-from streamstylo.features.ngrams import Grams, Recipe, hash_texts, side_by_side, weigh
+from streamstylo.features.ngrams import Grams, Recipe, hash_texts, side_by_side, weigh_by_each
 from streamstylo.text.cleaning import Cleaned
 from streamstylo.text.document import pieces
 from streamstylo.text.encoder import END_MARKS
@@ -93,9 +93,10 @@ class MachineTextModel:
         self.is_current = self.part.settings.get("version") == VERSION
         self.heads = [head for head in HEADS if head in self.arrays]
         names = ["rarity", *self.heads]
-        self.arrays.update(zip(names, side_by_side(*(self.arrays[name] for name in names)), strict=True))
+        self._tables = side_by_side(*(self.arrays[name] for name in names))
+        self.arrays.update(zip(names, self._tables, strict=True))
         self.languages = {kind: msgspec.convert(self.part.settings[kind], dict[str, Calibration]) for kind in KINDS}
-        self._batch: Sequence[PostContext] = ()
+        self._batch: list[Cleaned] = []
         self._measured = self.hash([]), dict[str, list[float]]()
 
     def hash(self, texts: Sequence[Cleaned]) -> Grams:
@@ -103,13 +104,14 @@ class MachineTextModel:
 
     def margins(self, grams: Grams) -> dict[str, list[float]]:
         """By head. A part that has no weights for older generators gives them 0."""
-        margins = {head: weigh(*grams, self.arrays["rarity"], self.arrays[head]).tolist() for head in self.heads}
-        return {"older": [0.0] * (len(grams.bounds) - 1)} | margins
+        margins = weigh_by_each(*grams, self._tables[0], self._tables[1:]).tolist()
+        return {"older": [0.0] * (len(grams.bounds) - 1)} | dict(zip(self.heads, margins, strict=True))
 
     def measure(self, readings: Sequence[PostContext]) -> tuple[Grams, dict[str, list[float]]]:
-        if readings is not self._batch:
-            grams = self.hash([reading.text for reading in readings])
-            self._batch, self._measured = readings, (grams, self.margins(grams))
+        texts = [reading.text for reading in readings]  # a reading would keep all of its step's rows in memory
+        if texts != self._batch:
+            grams = self.hash(texts)
+            self._batch, self._measured = texts, (grams, self.margins(grams))
         return self._measured
 
     def read_closely(self, text: Cleaned) -> Encoded:
@@ -127,7 +129,7 @@ class MachineTextModel:
         return means
 
     def read_passage(self, passage: str) -> Encoded:
-        return self.bundle.encoder.read(passage.rstrip(END_MARKS)).logits
+        return self.bundle.encoder.read(passage.rstrip(END_MARKS))
 
     @cached_property
     def _english_encoder(self) -> EnglishEncoder:

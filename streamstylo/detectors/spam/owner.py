@@ -12,7 +12,7 @@ from streamstylo.detectors.mismatch.samples import grams_of, samples_of
 from streamstylo.detectors.spam.behaviour import ESTABLISHED_POSTS, SpamState
 from streamstylo.detectors.spam.signals import OUT_OF_CHARACTER, ROUTINE, Signals
 from streamstylo.features.ngrams import Array
-from streamstylo.text.cleaning import Cleaned, clean
+from streamstylo.text.cleaning import Cleaned, authored_text
 from streamstylo.text.encoder import encoder_text
 
 KNOWN_POSTS = 10  # clean ones, from which on the owner's level counts in full
@@ -34,9 +34,9 @@ class StyleSpace(NamedTuple):
     rows: Array
     projection: Array
 
-    def gap(self, text: Cleaned, earlier: Sequence[Cleaned]) -> float:
+    def gap(self, text: Cleaned, earlier: Sequence[str]) -> float:
         """By how much the text's cosine with the earlier ones lies below theirs, each with the sum of the others."""
-        grams = grams_of([encoder_text(part) for part in (text, *earlier)])
+        grams = grams_of([encoder_text(text), *map(authored_text, earlier)])
         styles = np.array([sample.embedding for sample in samples_of(grams, self.rows, self.projection)])
         others = styles[1:].sum(axis=0) - np.vstack([np.zeros_like(styles[0]), styles[1:]])
         lengths = np.linalg.norm(styles, axis=1) * np.linalg.norm(others, axis=1)
@@ -58,7 +58,7 @@ def add_style_signals(signals: Signals, reading: PostContext, space: StyleSpace)
     ]
     if len(earlier) < MIN_STYLE_POSTS:
         return
-    gap = space.gap(reading.text, list(map(clean, earlier[-STYLE_POSTS:])))
+    gap = space.gap(reading.text, earlier[-STYLE_POSTS:])
     if len(reading.text.folded) < PASTED_CHARS:
         signals.add("owner.unlike", min(1, (gap - OWN_STYLE_GAP) / (OTHER_STYLE_GAP - OWN_STYLE_GAP)))
     if _can_be_trusted(signals, reading):

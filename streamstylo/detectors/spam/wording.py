@@ -82,4 +82,4 @@ class WordingReader(NamedTuple):
         if not (close := self.model.close):
             return wording.logit
         parts = [(wording.folded, wording.margin), *filter(None, [wording.passage])]
-        return max(close.logit(margin, self.encoder.read(text).logits["spam"]) for text, margin in parts)
+        return max(close.logit(margin, self.encoder.read(text)["spam"]) for text, margin in parts)

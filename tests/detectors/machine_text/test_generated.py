@@ -69,4 +69,4 @@ def test_what_the_encoder_has_read_before_changes_no_answer():
     fresh, used = Bundle.open().encoder, Bundle.open().encoder
     styles = used.styles([*OWNER[:3], ESSAY])
     assert np.array_equal(fresh.styles([ESSAY])[0], styles[-1])
-    assert fresh.read(GENERATED[0]).logits == used.read(GENERATED[0]).logits
+    assert fresh.read(GENERATED[0]) == used.read(GENERATED[0])

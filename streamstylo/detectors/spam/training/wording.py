@@ -36,7 +36,7 @@ def calibrate(letters: NgramModel, encoder: Encoder, labelled: list[Example], ho
 
     doubtful = len(labelled) + np.argsort(-margins[len(labelled) :, 0])[:READ_TIMELINE_POSTS]
     read = np.r_[np.arange(len(labelled)), doubtful]
-    meanings = [encoder.read(texts[n]).logits["spam"] for n in read]
+    meanings = [encoder.read(texts[n])["spam"] for n in read]
     close = LogisticRegression().fit(np.column_stack([margins[read], meanings]), labels[read], weights[read])
 
     median = np.median(fast.decision_function(margins[~labels]))
