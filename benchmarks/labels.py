@@ -4,12 +4,12 @@ python -m benchmarks.labels CORPORA [--labels 100000]
 """
 
 import argparse
-import gzip
 import json
 import time
 from pathlib import Path
 from random import Random
 
+from benchmarks.worker_rig import short_texts
 from streamstylo import Monitor
 
 CANARY = "the zorblat quartet plays this saturday and my four seats are going spare, whisper me, number {}"
@@ -24,12 +24,7 @@ def main() -> None:
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--labels", type=int, default=100_000)
     options = parser.parse_args()
-    rows = []
-    for file in sorted(
-        file for task in ("spam", "accounts") for file in options.corpora.glob(f"{task}/*.train.jsonl.gz")
-    ):
-        with gzip.open(file) as lines:
-            rows += [row for row in map(json.loads, lines) if 0 < len(row["text"]) < 1000]
+    rows = short_texts(options.corpora, "spam", "accounts")
     labels = [feedback(f"canary{n}", True, CANARY.format(n)) for n in range(5)]
     labels += [
         feedback(n, bool(r.get("label")), r["text"]) for n, r in enumerate(Random(0).sample(rows, options.labels))

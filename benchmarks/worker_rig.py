@@ -252,6 +252,15 @@ class Deployment:
         return {name: account.posts for name, account in self.accounts().items()}
 
 
+def short_texts(corpora: Path, *folders: str) -> list[dict[str, Any]]:
+    """The rows of these folders' train files that are as short as posts."""
+    rows = []
+    for file in sorted(file for folder in folders for file in corpora.glob(f"{folder}/*.train.jsonl.gz")):
+        with gzip.open(file) as lines:
+            rows += [row for row in map(json.loads, lines) if 0 < len(row["text"]) < 1000]
+    return rows
+
+
 def real_posts(corpora: Path) -> Iterator[dict[str, Any]]:
     """The posts of corpora/accounts, with the accounts taking turns as on a live platform."""
     timelines: dict[str, list[dict[str, Any]]] = {}

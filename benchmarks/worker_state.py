@@ -5,7 +5,6 @@ python -m benchmarks.worker_state CORPORA accounts [--count 1000000] [--checkout
 """
 
 import argparse
-import gzip
 import json
 import time
 from collections.abc import Iterable
@@ -16,7 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.worker import backlog_rate, write
-from benchmarks.worker_rig import Deployment, real_posts
+from benchmarks.worker_rig import Deployment, real_posts, short_texts
 from streamstylo.engine.account import account_key
 from streamstylo.engine.labels import encode_label
 from streamstylo.results import Label
@@ -27,10 +26,6 @@ WARM_UP = 500
 
 
 def labels(rig: Deployment, corpora: Path, count: int, prelude: str) -> dict[str, Any]:
-    rows = []
-    for file in sorted(corpora.glob("spam/*.train.jsonl.gz")):
-        with gzip.open(file) as lines:
-            rows += [row for row in map(json.loads, lines) if 0 < len(row["text"]) < 1000]
     rig.create_topics()
     rig.start().wait_ready(1800)
     assert rig.command("label", "0", "spam", "no", "--account", "a", "--text", "this compiles").returncode == 0
@@ -38,7 +33,7 @@ def labels(rig: Deployment, corpora: Path, count: int, prelude: str) -> dict[str
     with_one = rig.start().wait_ready(1800)
     result = {"cpu_seconds_with_one": with_one.cpu_seconds()}
     with_one.stop()
-    chosen = enumerate(Random(0).choices(rows, k=count))
+    chosen = enumerate(Random(0).choices(short_texts(corpora, "spam"), k=count))
     taken = (
         Label("spam", f"a{n}", str(n), bool(row["label"]), text=row["text"], taken=time.time()) for n, row in chosen
     )

@@ -17,10 +17,11 @@ from streamstylo.results import Label
 REHEARSALS = 6  # with each label: three of each class, however lopsided the labels are
 # River learns the latest 200 to 700 labels one by one, which it can do again in a third of a second.
 MIN_ONLINE_LABELS, BLOCK_LABELS = 200, 500
-# Without labels of honest posts, nothing shows which of the removed posts' words are usual on the platform. Until there
-# are this many, the part of a rise that shared words give by chance does not count. It grows with the root of the
-# number of labels, as a sum of chance overlaps does, and beyond the last figure nothing would be taught.
-MIN_NEGATIVES, CHANCE_RISE, MAX_CHANCE_RISE = 10, 0.07, 0.9
+# With labels of abuse alone, any post's margin rises a little through the common words that it shares with them. That
+# chance rise is taken off, and less so with each label of an honest post, until there are this many.
+MIN_NEGATIVES = 10
+CHANCE_RISE = 0.07  # times the root of the number of labels, as a sum of chance overlaps grows
+MAX_CHANCE_RISE = 0.9  # a larger one would cancel all that the labels teach
 HASHED_AT_ONCE = 500  # labels, which bounds the memory that hashing takes at a start
 NO_BUCKETS = np.zeros(0, np.uint32)
 

@@ -155,6 +155,7 @@ class MonitorApp(faust.App):
         super().on_rebalance_end()
         if self._assigned_generation is None or self._failed or self.health.phase != "recovering":
             return
+        # Kept, as the event loop holds a task only weakly.
         self._preparing = asyncio.create_task(self._prepare(self._assigned_generation))
 
     async def _prepare(self, generation: int) -> None:

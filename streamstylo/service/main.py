@@ -37,8 +37,9 @@ log = logging.getLogger(__name__)
 
 GC_OBJECTS = 50_000  # more than a step holds. At Python's 700, posts wait for a full collection every second or two
 LEAVE_SECONDS = 10  # well within the 30 s that Kubernetes waits after SIGTERM
-# The models rest this many times as long as they took to update, but /readyz must not lag for long.
-SPACING, MAX_REST_SECONDS = 9, 5
+# The pause between reports is this many times as long as the last one took, so that a flood of labels leaves time
+# for posts. It has a limit, as /readyz must stay current.
+PAUSE_FACTOR, MAX_PAUSE_SECONDS = 9, 5
 
 
 def run_worker(live: LiveSettings) -> None:
@@ -142,7 +143,7 @@ class _Process:
             await asyncio.sleep(POLL_SECONDS)
 
     async def _keep_reporting(self) -> None:
-        """Which also brings the models up to date when no posts come."""
+        """Update the metrics and /readyz. Taking the fingerprint also teaches new labels when no posts come."""
         health, engine, labels_read = self._health, self._engine, -1
         while True:
             began = time.monotonic()
@@ -150,7 +151,7 @@ class _Process:
             if labels_read != self._sync.labels_read:
                 labels_read = self._sync.labels_read
                 health.facts = {"labels": len(engine.labels.labels), "fingerprint": engine.fingerprint()}
-            await asyncio.sleep(min(MAX_REST_SECONDS, max(1, SPACING * (time.monotonic() - began))))
+            await asyncio.sleep(min(MAX_PAUSE_SECONDS, max(1, PAUSE_FACTOR * (time.monotonic() - began))))
 
     def _spawn(self, job: Coroutine[None, None, None]) -> None:
         def check(task: asyncio.Task[None]) -> None:

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 INPUTS = ("posts", "feedback", "routed")
 INDEX_BITS = 24  # a sequence number is an offset, then the event's place in its message
 LAST_CLOCK = 253_402_300_000  # the year 9999
-TICK, MAX_TICKS = 1e-6, 990  # order the records of one millisecond
+TICK, MAX_TICKS = 1e-6, 990  # records with the same millisecond get times this far apart, to keep their order
 
 
 class Work(Struct):
@@ -80,7 +80,7 @@ class Router:
                 in_order = bool(here and role == "posts" and type(event) is not Post and _is_keyed(record, event))
                 if not route and not in_order and _may_overtake(event, here):
                     self._forward("waiting", event, Route(FORMAT, sent), record, work)
-                    if not isinstance(event, Erase):  # which acts now, and again on what was still on its way
+                    if not isinstance(event, Erase):  # an erasure acts now, and again after its wait
                         continue
                 if not here:
                     self._forward("routed", event, onward, record, work)
@@ -130,8 +130,9 @@ class Router:
             work.receipts.append((None, Receipt(request, "rejected", str(error))))
 
     def _sent(self, record: Any, source: str, now: float) -> float:
-        # A clock far ahead would expire every account.
-        stamp, last = min(now, record.timestamp / 1000) if record.timestamp > 0 else now, self._last_sent.get(source, 0)
+        # Never later than now: a producer's clock that is far ahead would expire every account.
+        stamp = min(now, record.timestamp / 1000) if record.timestamp > 0 else now
+        last = self._last_sent.get(source, 0)
         if 0 <= last - stamp <= MAX_TICKS * TICK:
             stamp = min(last + TICK, stamp + (MAX_TICKS - 1) * TICK)
         self._last_sent[source] = stamp

@@ -99,8 +99,10 @@ class SharedStateSync:
             transaction.add(self._labels.topic, 0, ERASURE + account.encode(), None)
 
     async def apply_caps(self, outcome: Outcome, now: float | None, producer: AIOKafkaProducer) -> None:
-        """Hold back the alerts that other workers' have left no room for under a daily cap."""
-        capped = [a for a in outcome.alerts if self._cap(a.detector) is not None]
+        """Hold back the alerts that would pass a daily cap, counting those of all workers."""
+        capped = [alert for alert in outcome.alerts if self._cap(alert.detector) is not None]
+        if not capped:
+            return
         self._granted, outbox = dict.fromkeys(alert.id for alert in capped), Outbox(self._layout)
         self.reply([Claim(alert.detector, alert.id, now) for alert in capped], outbox)
         await outbox.deliver(producer)

@@ -27,8 +27,8 @@ from streamstylo.settings import Settings
 
 # A checkpoint holds up posts for a few round trips, and deferred events wait for the next one.
 CHECKPOINT_SECONDS = 0.5
-SIGHTINGS_SECONDS = 0.25  # a wave's posts are seconds apart
-SNAPSHOT_SECONDS = 60  # a worker that starts reads the sightings since
+SIGHTINGS_SECONDS = 0.25  # soon enough, as a wave's posts are seconds apart
+SNAPSHOT_SECONDS = 60  # a worker that starts must read all sightings since the last one
 FLUSH_SECONDS = 900  # lets RocksDB see old files even when little is written
 QUIET_SECONDS = 5  # a partition without a fetch for this long has no backlog, and can follow the others' clock
 
@@ -79,7 +79,7 @@ class Worker:
                 await self._outbox.deliver(self.producer)
 
     async def keep_house(self) -> None:
-        """All that is done by the clock."""
+        """The periodic work: sightings, expiry, checkpoints, flushes and snapshots."""
         while True:
             await asyncio.sleep(SIGHTINGS_SECONDS)
             async with self.checkpoints.turn():
@@ -97,7 +97,7 @@ class Worker:
                 await self._snapshot()
 
     async def pause(self, *, leaving: bool = False) -> None:
-        """Finish the fetch in hand and make all safe, before the partitions may go to another worker."""
+        """Finish the fetch in hand and store the state, before the partitions may go to another worker."""
         was_ready, self.checkpoints.generation = self.checkpoints.generation is not None, None
         async with self.checkpoints.turn():
             if was_ready:
@@ -165,9 +165,9 @@ class Worker:
                 self._engine.expire(partition.store, now=latest)
 
     async def _snapshot(self) -> None:
-        """Posts go on meanwhile."""
+        """Share the platform's statistics. This takes no turn, so that posts need not wait for it."""
         previous, self._last_snapshot = self._last_snapshot, time.monotonic()
-        if self._last_batch > previous:  # an idle worker's would replace a better one
+        if self._last_batch > previous:  # an idle worker's snapshot would replace a fuller one
             outbox = Outbox(self._layout)
             self._sync.share_sightings(outbox)
             await self._sync.share_snapshot(outbox)

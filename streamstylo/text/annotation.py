@@ -3,11 +3,9 @@
 import time
 from collections.abc import Sequence
 
-from streamstylo.text.document import Document, GrammarError
+from streamstylo.text.document import Document
 from streamstylo.text.grammar import DOCUMENTS, STREAM, GrammarChecker
 from streamstylo.text.parsing import Parser
-
-__all__ = ["Annotator", "Document", "GrammarError"]
 
 POST_CHARACTERS = 2_000  # of a post in the stream, which bounds the time that one can take
 

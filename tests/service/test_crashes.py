@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from benchmarks.crash import Storm
+from benchmarks.crash import SPAM, Storm
 from benchmarks.worker_rig import wait_for
 
 pytestmark = pytest.mark.servers
@@ -60,6 +60,17 @@ def test_deaths_at_each_step_of_a_checkpoint_lose_and_repeat_nothing(deploy):
     assert {name: count for name, count in rig.posts_counted().items() if count} == {f"a{n}": 40 for n in range(50)}
     probes = [(alert["post_id"], alert["id"]) for alert in rig.alerts() if alert["detector"] == "probe"]
     assert sorted(post for post, _ in set(probes)) == ["t0", "t1", "t2", "t3"]
+
+
+def test_a_notice_that_waits_is_sent_before_the_state_is_stored(deploy):
+    rig = deploy(topics_partitions=1, detectors_spam_mode="shadow")
+    worker = rig.start("from streamstylo.service import worker; worker.SIGHTINGS_SECONDS = 1000").wait_ready()
+    rig.send([{"id": "p1", "account": "ann", "text": SPAM.format(1)}])
+    wait_for(lambda: worker.metric("events_total", outcome="scored"))
+    assert not rig.records("notices")
+    assert worker.stop() == 0
+    assert rig.posts_counted() == {"ann": 1}
+    assert b"gift card" in rig.records("notices")[0].value
 
 
 @pytest.mark.parametrize("moment", FREEZES)

@@ -6,7 +6,8 @@ from statistics import fmean, pvariance
 from typing import TYPE_CHECKING
 
 from streamstylo.detectors.reasons import reason
-from streamstylo.features.catalog import explain, extract, habits, value_of
+from streamstylo.features.catalog import explain, extract, value_of
+from streamstylo.features.typography import habits
 from streamstylo.results import Reason
 from streamstylo.text.cleaning import clean
 
