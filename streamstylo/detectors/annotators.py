@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from streamstylo.detectors.base import PostContext, Shared
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.learner import squash
@@ -12,7 +14,7 @@ from streamstylo.settings import Settings
 from streamstylo.text.annotation import Annotator
 from streamstylo.text.cleaning import Cleaned
 from streamstylo.text.language import UNKNOWN
-from streamstylo.text.spacy_models import STREAM_LANGUAGES
+from streamstylo.text.spacy_models import STREAM_LANGUAGES, find_model
 
 if TYPE_CHECKING:
     from streamstylo.text.document import Document
@@ -76,8 +78,8 @@ class SlowAnnotators:
     def warm_up(self, reading: PostContext) -> None:
         if self.has_encoder:
             self._bundle.encoder.read(reading.post.text)
-        if self.health()["spacy"]:  # a start never waits for its download
-            self.annotate(reading, [reading.post.text])
+        for lang in filter(find_model, STREAM_LANGUAGES):  # a start never waits for a download
+            self.annotate(replace(reading, lang=lang), [reading.post.text])
 
     def seconds(self) -> dict[str, float]:
         return {"encoder": self._bundle.encoder.seconds, **self._annotator.seconds}
