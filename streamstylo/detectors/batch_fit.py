@@ -11,6 +11,7 @@ from streamstylo.features.ngrams import BUCKETS, Array
 from streamstylo.jit import njit
 
 EPOCHS = 3  # each takes about a tenth of a second for 100,000 labels
+JOINED_LESSONS = 1000  # in one array at a time; joining all would double the memory that they take
 SATISFIED = 0.95  # a margin this near to 1 is not worth an update
 EASY = 1.15  # a lesson with such a margin is not looked at again, which spares most of the later epochs
 
@@ -40,15 +41,19 @@ def fit_lessons(
     named_columns = np.fromiter(map(columns.__getitem__, chain.from_iterable(named)), np.uint32)
     named_values = np.fromiter(chain.from_iterable(row.values() for row in named if row), np.float32)
     named_weights = np.zeros(len(columns), np.float32)
-    rng = np.random.default_rng(0)
-    _descend(
-        np.concatenate([rng.permutation(len(lessons)) for _ in range(EPOCHS)]),
-        np.array([1.0 if lesson.label else -1.0 for lesson in lessons]),
-        np.array([lesson.margin for lesson in lessons], float),
-        (np.concatenate(buckets), _bounds(buckets), np.ascontiguousarray(idf), gain, weights),
-        (named_columns, _bounds(named), named_values, named_weights),
-        max_weight,
-    )
+    signs = np.array([1.0 if lesson.label else -1.0 for lesson in lessons])
+    margins = np.array([lesson.margin for lesson in lessons], float)
+    duals, is_easy = np.zeros(len(lessons)), np.zeros(len(lessons), np.bool_)
+    named_rows = named_columns, _bounds(named), named_values, named_weights
+    idf, rng = np.ascontiguousarray(idf), np.random.default_rng(0)
+    for _ in range(EPOCHS):
+        order = rng.permutation(len(lessons))
+        order = order[~is_easy[order]]
+        for start in range(0, len(order), JOINED_LESSONS):
+            part = order[start : start + JOINED_LESSONS]
+            rows = [buckets[n] for n in part.tolist()]
+            hashed_rows = np.concatenate(rows), _bounds(rows), idf, gain, weights
+            _descend(part, (signs, margins, duals, is_easy), hashed_rows, named_rows, max_weight)
     return weights, {name: weight for name, weight in zip(columns, named_weights.tolist(), strict=True) if weight}
 
 
@@ -58,16 +63,17 @@ def _bounds(rows: Sequence[Array] | Sequence[Mapping[str, float]]) -> Array:
 
 @njit(cache=True, fastmath=True)
 def _descend(
-    order: Array, signs: Array, margins: Array, hashed: tuple[Array, ...], named: tuple[Array, ...], max_weight: float
+    order: Array, lessons: tuple[Array, ...], hashed: tuple[Array, ...], named: tuple[Array, ...], max_weight: float
 ) -> None:
-    """Dual coordinate descent on the hinge loss (Hsieh et al., 2008), starting from each lesson's shipped margin."""
+    """Dual coordinate descent on the hinge loss (Hsieh et al., 2008), starting from each lesson's shipped margin.
+
+    `hashed` holds the rows of the lessons in `order`, and `lessons` and `named` hold those of all.
+    """
+    signs, margins, duals, is_easy = lessons
     buckets, bounds, idf, gain, weights = hashed
     columns, named_bounds, values, named_weights = named
-    duals, is_easy = np.zeros(len(signs)), np.zeros(len(signs), np.bool_)
-    for n in order:
-        if is_easy[n]:
-            continue
-        row, others = buckets[bounds[n] : bounds[n + 1]], range(named_bounds[n], named_bounds[n + 1])
+    for place, n in enumerate(order):
+        row, others = buckets[bounds[place] : bounds[place + 1]], range(named_bounds[n], named_bounds[n + 1])
         total, square = np.float32(0), np.float32(1e-6)
         for bucket in row:
             total += idf[bucket] * weights[bucket]
