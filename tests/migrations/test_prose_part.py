@@ -6,8 +6,9 @@ import shutil
 import pytest
 
 from streamstylo.detectors.bundle import ENCODER, Bundle
+from tests.commands import call
 from tests.samples import GENERATED, HONEST, NUISANCE, TRANSLATED, posts_by
-from tests.training.corpora import both, call, shuffles, write
+from tests.training.corpora import both, shuffles, write
 
 # What 0.1.0 gives for the first post of each account, with its English encoder.
 RELEASED_SCORES = {"generated": (GENERATED[0], 0.8224), "translated": (TRANSLATED[0], 0.8217)}

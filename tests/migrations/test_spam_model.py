@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from streamstylo.events import Post
+from tests.commands import call
 from tests.samples import HONEST, NUISANCE, ONLY_SPAM, ORDINARY, causes, finding
-from tests.training.corpora import both, call, shuffles, write
+from tests.training.corpora import both, shuffles, write
 
 
 @pytest.fixture(scope="module")

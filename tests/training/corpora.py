@@ -1,16 +1,9 @@
-"""Invented training data, and a way to call the commands."""
+"""Invented training data."""
 
 import json
 from random import Random
 
-from click.testing import CliRunner
-
-from streamstylo.cli import main
 from tests.samples import HONEST
-
-
-def call(*arguments):
-    return CliRunner().invoke(main, map(str, arguments), catch_exceptions=False)
 
 
 def write(path, rows):

@@ -8,8 +8,9 @@ from streamstylo import Monitor
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.training.corpora import Corpora
 from streamstylo.training.trials import Trial
+from tests.commands import call
 from tests.samples import ADVERT, GENERATED, HONEST, NUISANCE, ORDINARY, TIMELINES, TRANSLATED
-from tests.training.corpora import both, call, shuffles, write, writer
+from tests.training.corpora import both, shuffles, write, writer
 
 
 def finding(bundle, detector, texts):

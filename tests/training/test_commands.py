@@ -5,8 +5,9 @@ from click.testing import CliRunner
 
 from streamstylo.cli import main
 from streamstylo.detectors.bundle import Bundle
+from tests.commands import call
 from tests.samples import ADVERT, GENERATED, HONEST, NUISANCE, ORDINARY, TRANSLATED, finding, posts_by
-from tests.training.corpora import both, call, shuffles, write, writer
+from tests.training.corpora import both, shuffles, write, writer
 
 
 def test_a_spam_model_is_trained_on_train_files_and_the_rest_is_kept(tmp_path, make_engine):

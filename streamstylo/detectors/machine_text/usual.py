@@ -4,11 +4,10 @@ Platforms differ more than a fixed threshold allows for. The estimate can only l
 so neither a wave nor a platform full of translators can hide behind it.
 """
 
-from collections.abc import Iterable
-
 from msgspec import Struct
 
 from streamstylo.detectors.base import Shared
+from streamstylo.detectors.quantiles import estimate_quantile
 
 VOTE_EVERY = 20  # posts of an account. The first vote comes with as many, so a wave of new accounts has none
 VOTERS = 30  # accounts behind each estimate, with one vote each
@@ -40,19 +39,11 @@ def threshold(shared: Shared, lang: str, lowest: float, shipped: float) -> float
 def add(shared: Shared, vote: Vote) -> None:
     usual = shared.get(vote.lang, NOBODY)
     means = usual.means | {vote.account: vote.mean}
-    shared[vote.lang] = Usual(_level_of(means.values())) if len(means) == VOTERS else Usual(usual.level, means)
+    is_full = len(means) == VOTERS
+    shared[vote.lang] = Usual(estimate_quantile(means.values(), QUANTILE)) if is_full else Usual(usual.level, means)
 
 
 def forget(shared: Shared, account: int) -> None:
     for lang, usual in list(shared.items()):
         if account in usual.means:
             shared[lang] = Usual(usual.level, {other: mean for other, mean in usual.means.items() if other != account})
-
-
-def _level_of(means: Iterable[float]) -> float:
-    from river.stats import Quantile  # slow to import, and a short run never gets here
-
-    estimate = Quantile(QUANTILE)
-    for mean in means:
-        estimate.update(mean)
-    return estimate.get() or 0.0

@@ -63,7 +63,7 @@ def add_style_signals(signals: Signals, reading: PostContext, space: StyleSpace)
         signals.add("owner.unlike", min(1, (gap - OWN_STYLE_GAP) / (OTHER_STYLE_GAP - OWN_STYLE_GAP)))
     if _can_be_trusted(signals, reading):
         signals.add("owner.style", min(1, 1 - gap / OWN_STYLE_GAP))
-        # Whoever always writes at length will some day mention an offer.
+        # Long posts hold a spam-like sentence by chance more often, so an owner who writes them gets more room.
         if gap < OWN_STYLE_GAP and "link.unfamiliar" not in signals.values:
             length = min(len(reading.text.folded), fmean(map(len, earlier[-STYLE_POSTS:])))
             signals.add("owner.length", min(1, log2(length / LONG_CHARS)))
@@ -77,4 +77,5 @@ def looks_stolen(signals: Signals, memory: SpamState, wording: float) -> bool:
 
 
 def _can_be_trusted(signals: Signals, reading: PostContext) -> bool:
-    return reading.fresh and TRUSTED_SIGNALS.issuperset(signals.values)  # an edit is the way to spend trust unseen
+    """Never an edit, which a spammer makes when nobody is looking."""
+    return reading.fresh and TRUSTED_SIGNALS.issuperset(signals.values)

@@ -6,6 +6,7 @@ from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
 from streamstylo.detectors.base import Shared
+from streamstylo.detectors.quantiles import estimate_quantile
 from streamstylo.events import HOUR
 from streamstylo.text.links.known import FILE_HOSTS
 from streamstylo.text.links.lookalikes import is_well_known
@@ -92,7 +93,7 @@ def vote_on_wording(shared: Shared, logit: float, account: int) -> None:
         return
     voters, logits = (*wording.voters, account), (*wording.logits, logit)
     if len(logits) == BLOCK:
-        shared[WORDING] = UsualWording(_quantile(logits))
+        shared[WORDING] = UsualWording(estimate_quantile(logits, WORDING_QUANTILE))
     else:
         shared[WORDING] = UsualWording(wording.level, voters, logits)
 
@@ -106,15 +107,6 @@ def forget(shared: Shared, account: int) -> None:
     if wording := shared.get(WORDING):
         others = [vote for vote in zip(wording.voters, wording.logits, strict=True) if vote[0] != account]
         shared[WORDING] = UsualWording(wording.level, *zip(*others, strict=True))
-
-
-def _quantile(logits: tuple[float, ...]) -> float:
-    from river.stats import Quantile  # slow to import, and a short run never gets here
-
-    estimate = Quantile(WORDING_QUANTILE)
-    for logit in logits:
-        estimate.update(logit)
-    return estimate.get() or 0.0
 
 
 def _shard_key(digest: int) -> int:

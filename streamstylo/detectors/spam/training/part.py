@@ -30,7 +30,7 @@ def train_spam(tasks: Corpora, base: Bundle, bundle: Bundle, *, from_scratch: bo
     """A first fit without the held-back posts is calibrated and measured, and a second on all posts is written."""
     require_both_labels(tasks["spam"], "spam")
     old, encoder = read_model(base), bundle.encoder
-    labelled = [_judged_part(example, WordingReader(old.wording, base.encoder)) for example in tasks["spam"]]
+    labelled = [_spam_part(example, WordingReader(old.wording, base.encoder)) for example in tasks["spam"]]
     checked = [example for example in labelled if example.held_back]
     spam_by_language = Counter(example.lang for example in labelled if example.label)
     languages = {lang for lang, count in spam_by_language.items() if count >= MIN_LANGUAGE_SPAM}
@@ -87,8 +87,8 @@ def _logits(model: SpamModel, encoder: Encoder, examples: list[Example]) -> Arra
     return np.array([model.signals.logit(signals) for signals in single_posts(detector, examples)])
 
 
-def _judged_part(example: Example, reader: WordingReader) -> Example:
-    """A post that quotes spam is spam for its quote, and must not condemn the innocent words around it."""
+def _spam_part(example: Example, reader: WordingReader) -> Example:
+    """A post that quotes spam is spam for its quote, and the words around it must not be learned as spam."""
     if not example.quotes or (example.text.folded and not example.label):
         return example
     parts = [text for text in (example.text, *example.quotes) if text.folded] or [example.text]

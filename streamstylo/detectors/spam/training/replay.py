@@ -1,4 +1,4 @@
-"""Plays real and staged posts through the detector, and collects their signals."""
+"""Plays real posts and those of scenarios through the detector, and collects their signals."""
 
 from collections import ChainMap, defaultdict
 from collections.abc import Iterator
@@ -30,57 +30,59 @@ class Sample(NamedTuple):
     weight: float
 
 
-class Actor(Struct):
+class AccountState(Struct):
     memory: SpamState
     posts: int = 0
     shared: Shared = {}
     history: list[StoredPost] = []
 
 
-class Stage:
+class Replay:
     """The little of the engine that the detector needs."""
 
     def __init__(self, detector: Spam, shared: Shared) -> None:
         self._detector, self.shared = detector, shared
-        self.actors: dict[str, Actor] = defaultdict(lambda: Actor(SpamState(), 0, shared))
+        self.accounts: dict[str, AccountState] = defaultdict(lambda: AccountState(SpamState(), 0, shared))
 
     def play(self, readings: list[PostContext]) -> Iterator[dict[str, float]]:
         for reading, measure in zip(readings, self._detector.measure(readings), strict=True):
-            post, actor = reading.post, self.actors[reading.post.account]
-            reading.now, reading.earlier_posts, reading.shared = post.edited_at or post.ts, actor.posts, self.shared
-            reading.ref, reading.history = PostRef(post.account.encode(), actor.posts, 0), actor.history
+            post, state = reading.post, self.accounts[reading.post.account]
+            reading.now, reading.earlier_posts, reading.shared = post.edited_at or post.ts, state.posts, self.shared
+            reading.ref, reading.history = PostRef(post.account.encode(), state.posts, 0), state.history
             if post.edited_at:
-                reading.fresh, reading.replaces = False, actor.history[-1].text
-            answer = self._detector.judge(reading, measure, actor.memory, 0.5)
+                reading.fresh, reading.replaces = False, state.history[-1].text
+            answer = self._detector.judge(reading, measure, state.memory, 0.5)
             if answer.sighting and reading.fresh:
                 self._detector.add_sighting(self.shared, answer.sighting)
-            actor.posts += reading.fresh
-            actor.history = [*actor.history[1 - STYLE_POSTS :], StoredPost(post, reading.lang, reading.now)]
+            state.posts += reading.fresh
+            state.history = [*state.history[1 - STYLE_POSTS :], StoredPost(post, reading.lang, reading.now)]
             yield answer.signals or {}
 
 
 def single_posts(detector: Spam, examples: list[Example]) -> list[dict[str, float]]:
     """Each as the first post of a stranger."""
     readings = [_reading(example, str(n), None) for n, example in enumerate(examples)]
-    return [next(Stage(detector, {}).play([reading])) for reading in readings]
+    return [next(Replay(detector, {}).play([reading])) for reading in readings]
 
 
-def timelines(detector: Spam, examples: list[Example]) -> tuple[list[dict[str, float]], list[Actor]]:
+def timelines(detector: Spam, examples: list[Example]) -> tuple[list[dict[str, float]], list[AccountState]]:
     """Each source as a platform. Returns the posts' signals, and the members as they end."""
     platforms: dict[str, list[Example]] = defaultdict(list)
     for example in examples:
         platforms[example.source].append(example)
     signals: list[dict[str, float]] = []
-    members: list[Actor] = []
+    members: list[AccountState] = []
     for posts in platforms.values():
-        stage = Stage(detector, {})
+        replay = Replay(detector, {})
         posts.sort(key=lambda example: example.ts or 0)
-        signals += stage.play([_reading(example, example.account, example.ts) for example in posts])
-        members += [actor for actor in stage.actors.values() if actor.memory.passed == TRUSTED_POSTS]
+        signals += replay.play([_reading(example, example.account, example.ts) for example in posts])
+        members += [state for state in replay.accounts.values() if state.memory.passed == TRUSTED_POSTS]
     return signals, members
 
 
-def staged(detector: Spam, labelled: list[Example], honest: list[Example], members: list[Actor]) -> Iterator[Sample]:
+def scenario_samples(
+    detector: Spam, labelled: list[Example], honest: list[Example], members: list[AccountState]
+) -> Iterator[Sample]:
     rng = Random(0)
     spam, plain = ([e.raw for e in labelled if e.label == label and e.text.folded] for label in (1, 0))
     chat = [example.raw for example in honest if example.text.folded and not example.text.links]
@@ -91,23 +93,23 @@ def staged(detector: Spam, labelled: list[Example], honest: list[Example], membe
         yield from (Sample(signals, scenario.is_abuse, scenario.share / len(found)) for signals in found)
 
 
-def _run(detector: Spam, scenario: Scenario, texts: Texts, members: list[Actor]) -> list[dict[str, float]]:
+def _run(detector: Spam, scenario: Scenario, texts: Texts, members: list[AccountState]) -> list[dict[str, float]]:
     posts, rng, start = scenario.act(texts), texts.rng, 0.0
     changes: dict[int | str, Any] = {}
-    stage = Stage(detector, changes)
+    replay = Replay(detector, changes)
     if members and rng.random() < scenario.members:
         first = rng.choice(members)
-        stage, start = Stage(detector, ChainMap(changes, first.shared)), first.memory.last_time or 0.0
+        replay, start = Replay(detector, ChainMap(changes, first.shared)), first.memory.last_time or 0.0
         for account in dict.fromkeys(post.account for post in posts):
-            member = rng.choice(members) if stage.actors else first
-            stage.actors[account] = replace(member, memory=copy(member.memory))
-            stage.actors[account].memory.last_time = stage.actors[account].memory.last_claimed = start
+            member = rng.choice(members) if replay.accounts else first
+            replay.accounts[account] = replace(member, memory=copy(member.memory))
+            replay.accounts[account].memory.last_time = replay.accounts[account].memory.last_claimed = start
     start += 2 * HOUR + 0.5  # never midnight, which would read as a date without a time
     readings = read_posts([_moved(post, start) for post in posts])
     if scenario.condemned:
         places = place_digests(detector.scorer.links_of(readings[0].text))
         detector.scorer.labelled.add([SpamLesson(True, 0.0, NO_RANKS, {}, None, places)])
-    signals = list(stage.play(readings))
+    signals = list(replay.play(readings))
     detector.scorer.labelled = Labelled()
     return signals[scenario.first :]
 

@@ -39,7 +39,7 @@ def fit_signals(model: SpamModel, encoder: Encoder, labelled: list[Example], hon
     posts, members = replay.timelines(detector, honest)
     labels = [bool(example.label) for example in labelled] + [False] * len(posts)
     samples = list(map(Sample, singles + posts, labels, example_weights(labelled, len(posts))))
-    samples += replay.staged(detector, labelled, honest, members)
+    samples += replay.scenario_samples(detector, labelled, honest, members)
 
     fitted = _regression(samples)
     logits = [fitted.logit(signals) for signals, example in zip(singles, labelled, strict=True) if not example.label]
