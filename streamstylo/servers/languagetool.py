@@ -17,10 +17,10 @@ PROPERTIES = (*POOL, "maxSpellingSuggestions=-1", "skipLoggingChecks=true", "ski
 JVM_OPTIONS = (
     "-XX:+IgnoreUnrecognizedVMOptions",  # not every Java has the following
     "-XX:+UseTransparentHugePages",  # a check is mostly look-ups in large tables
-    # With the usual inlining, compiling the rules' code takes longer than the first thousands of checks.
-    "-XX:MaxInlineLevel=2",
-    "-XX:FreqInlineSize=50",
-    "-XX:InlineSmallCode=500",
+    # Less inlining than usual halves the time that compiling takes, and the checks are as quick.
+    "-XX:MaxInlineLevel=4",
+    "-XX:FreqInlineSize=100",
+    "-XX:InlineSmallCode=1000",
 )
 
 
