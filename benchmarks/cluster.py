@@ -18,7 +18,7 @@ from typing import Any
 
 from kafka.admin import ACL, ACLOperation, ACLPermissionType, ACLResourcePatternType, ResourcePattern, ResourceType
 
-from benchmarks.crash import Storm
+from benchmarks.crash import FaultInjector
 from benchmarks.review_rig import ReviewProcess
 from benchmarks.worker_rig import Deployment, WorkerProcess, real_posts, wait_for
 from streamstylo.servers import KafkaServer
@@ -97,7 +97,7 @@ class GuardedDeployment(Deployment):
         return len(rights)
 
 
-class BrokerStorm(Storm):
+class BrokerFaultInjector(FaultInjector):
     brokers: list[KafkaServer]
 
     def kill_broker(self) -> None:
@@ -152,11 +152,11 @@ def main() -> None:
     with TemporaryDirectory() as scratch, three_brokers(Path(scratch)) as (brokers, logins):
         addresses = ",".join(broker.address for broker in brokers)
         with GuardedDeployment(addresses, Path(scratch), kafka_session_timeout_seconds=30) as rig:
-            rig.logins, storm = logins, BrokerStorm(rig, brokers[0], seed=1)
-            storm.brokers = brokers.copy()
+            rig.logins, injector = logins, BrokerFaultInjector(rig, brokers[0], seed=1)
+            injector.brokers = brokers.copy()
             result: dict[str, Any] = {"rights": rig.grant_documented_rights()}
             try:
-                result |= storm.run(posts, ["kill_broker"] * 3)
+                result |= injector.run(posts, ["kill_broker"] * 3)
                 print(json.dumps(result), file=sys.stderr)
                 result["wrong"]["commands"] = use_commands(rig, Path(scratch) / "review")
             finally:

@@ -23,7 +23,7 @@ FRAGILE = "tests.plugins:Fragile"  # a detector that raises on the word "poison"
 OTHER_FAULTS = ("terminate", "join", "freeze", "restart_broker", "slow_broker", "refuse_alerts", "refuse_state")
 
 
-class Storm:
+class FaultInjector:
     """Each method named in `faults` injects one fault, and leaves the deployment able to go on."""
 
     def __init__(self, deployment: Deployment, kafka: KafkaServer, seed: int) -> None:
@@ -172,7 +172,7 @@ def main() -> None:
         Deployment(kafka.address, Path(scratch), topics_partitions=8) as deployment,
     ):
         try:
-            result = Storm(deployment, kafka, options.seed).run(posts, faults)
+            result = FaultInjector(deployment, kafka, options.seed).run(posts, faults)
         finally:
             print(*(worker.log for worker in deployment.workers), sep="\n", file=sys.stderr)
     print(json.dumps(result, indent=2))

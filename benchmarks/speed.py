@@ -1,8 +1,8 @@
 """Every speed target beside its yardstick, in one run, on the test files' posts.
 
-python -m benchmarks.speed CORPORA [--only scan full worker scaling start-up api memory]
+python -m benchmarks.speed CORPORA [--only scan newcomers full worker scaling start-up api memory]
 
-Run it on an idle machine. It takes about 25 minutes.
+Run it on an idle machine. It takes about 20 minutes.
 """
 
 import argparse
@@ -96,6 +96,16 @@ def scan(bench: Bench) -> Iterator[Row]:
     yield Row("scan", _beside(auto, baseline), "1.3x, towards 2x")
 
 
+def newcomers(bench: Bench) -> Iterator[Row]:
+    """A real channel in a rush of new accounts, at the default depth."""
+    [log] = scorecard.read([bench.corpora / "logs" / "telegram_xrp.test.jsonl.gz"]).values()
+    rate = statistics.median(bench.rate(SCAN, log) for _ in range(ROUNDS))
+    accounts = len({post["account"] for post in log})
+    yield Row(
+        f"scan, {len(log):,} posts of {accounts:,} new accounts", f"{rate * accounts / len(log):,.0f} a CPU second"
+    )
+
+
 def full(bench: Bench) -> Iterator[Row]:
     """English posts. Each side has a warm server, whose CPU time counts: a usual one, and the one that we start."""
     posts = [post for post in bench.posts if post["lang"] == "en"]
@@ -169,6 +179,9 @@ def start_up(bench: Bench) -> Iterator[Row]:
         ("--help", [*SCAN[:3], "--help"], "0.3 s"),
     ):
         yield Row(name, f"{statistics.median(first_line(command) for _ in range(5)):.2f} s", f"under {target}")
+    with TemporaryDirectory() as no_cache:
+        seconds = bench.run(SCAN, bench.posts[:5000], NUMBA_CACHE_DIR=no_cache).cpu_seconds
+    yield Row("The first scan after an install, 5,000 posts", f"{seconds:.1f} CPU s", "under 10 s")
 
 
 def api(bench: Bench) -> Iterator[Row]:
@@ -184,7 +197,7 @@ def api(bench: Bench) -> Iterator[Row]:
 
 def memory(bench: Bench) -> Iterator[Row]:
     """An account stops growing at 100 posts."""
-    for depth, each in (("auto", 10), ("auto", 30), ("fast", 30), ("fast", 100)):
+    for depth, each in (("auto", 10), ("auto", 100), ("fast", 100)):
         run = bench.run([*SCAN, "--depth", depth], worker.spread(bench.rows, ACCOUNTS, each * ACCOUNTS))
         measure = f"Memory of scan, {depth}, {ACCOUNTS:,} accounts of {each} posts"
         yield Row(measure, f"{run.megabytes:.0f} MB", "under 600 MB")
@@ -208,6 +221,7 @@ def _delay(delay: worker.Delay) -> str:
 
 MEASURES = {
     "scan": scan,
+    "newcomers": newcomers,
     "full": full,
     "worker": on_kafka,
     "scaling": scaling,

@@ -18,7 +18,7 @@ from streamstylo.version import __version__
 # Each command is the function of the same name in its module, which imports heavy libraries only when it runs.
 SECTIONS = {
     "Without a broker": {"demo": "demo", "scan": "scan"},
-    "For moderators, with or without one": {"serve": "serve", "explain": "inspecting", "account": "inspecting"},
+    "For moderators, with or without one": {"serve": "serve", "explain": "lookups", "account": "lookups"},
     "On Kafka": {
         "run": "service",
         "topics": "service",
@@ -30,7 +30,7 @@ SECTIONS = {
     },
     "Moderators' decisions, on Kafka or with --state": {"label": "decisions", "labels": "labels", "erase": "decisions"},
     "On documents": {"features": "documents", "verify": "documents", "attribute": "documents", "profile": "documents"},
-    "Models": {"train": "training", "evaluate": "training"},
+    "Models": {"train": "models", "evaluate": "models"},
 }
 COMMANDS = {name: module for section in SECTIONS.values() for name, module in section.items()}
 

@@ -56,7 +56,7 @@ class Learner:
         self._idf, self._gain, self._max_weight = idf, gain, max_weight
         self._negatives = 0
         self._fitted = 0  # lessons in blocks
-        self._block_weights, self._block_named = self.weights.copy(), dict[str, float]()
+        self._block_weights, self._block_named = np.zeros(BUCKETS, np.float32), dict[str, float]()
         self._steps: list[list[Step]] = []  # for each later lesson
         self._spent: list[float] = []
         self._places: tuple[list[int], list[int]] = [], []  # of those lessons, by label

@@ -27,7 +27,18 @@ from streamstylo.text.language import UNKNOWN
 # A step decodes and encodes each of its accounts once, so longer steps are cheaper. These bound what one holds in
 # memory, and what a failure makes it do again.
 MAX_STEP_EVENTS, MAX_STEP_ACCOUNTS = 10_000, 1500
-WARM_UP = Post("", "This is an English post with a link, which is long enough for every detector: https://example.org")
+# Enough for a style profile, and with a sentence like spam, so that every compiled function is called.
+WARM_UP = [
+    Post("", text)
+    for text in (
+        "This is an English post with a link, which is long enough for every detector: https://example.org",
+        "The meeting moved to Tuesday, as the room is taken. Click here to claim your free prize now! See you there.",
+        "Has anyone seen my blue umbrella?",
+        "I left it by the door of the kitchen.",
+        "Never mind, it was in the car all along.",
+        "Thanks for looking, and sorry about that.",
+    )
+]
 FAILED = Finding(None, "abstain", "failed")
 
 Vet = Callable[[Outcome, Delta], None]  # sees a step before its commit, and raises TooLarge to make it fail
@@ -77,8 +88,9 @@ class Engine:
         """Load now what a post or a label would otherwise wait a second for."""
         for module in "river.linear_model", "river.drift":
             import_module(module)
-        self.check(WARM_UP)
-        self.models.annotators.warm_up(read_posts([WARM_UP])[0])
+        self.labels.sync_models()
+        step(WARM_UP, [None] * len(WARM_UP), self._on(MemoryStore()), self.models, explaining=True)
+        self.models.annotators.warm_up(read_posts(WARM_UP)[0])
 
     def account(self, name: str, store: Store | None = None) -> AccountRecord | None:
         return account_record(Workspace(self._on(store), self.models), name)

@@ -39,14 +39,6 @@ def check_cluster(admin: KafkaAdminClient, settings: Settings) -> Problems:
     )
 
 
-def faults(admin: KafkaAdminClient, settings: Settings) -> list[str]:
-    return check_cluster(admin, settings).faults
-
-
-def advice(admin: KafkaAdminClient, settings: Settings) -> list[str]:
-    return check_cluster(admin, settings).advice
-
-
 def _topic_faults(layout: Layout, settings: Settings) -> Iterator[str]:
     for role, name in topics.topic_names(settings).items():
         if role not in layout:

@@ -20,8 +20,9 @@ from streamstylo.engine.engine import Engine
 from streamstylo.errors import UserError
 from streamstylo.metrics.collection import Metrics
 from streamstylo.metrics.server import serving
-from streamstylo.service import cluster_checks, topics
+from streamstylo.service import topics
 from streamstylo.service.app import MonitorApp
+from streamstylo.service.cluster_checks import check_cluster
 from streamstylo.service.connection import connect
 from streamstylo.service.deferred_events import DeferredEvents
 from streamstylo.service.health import Health
@@ -52,9 +53,10 @@ def run_worker(live: LiveSettings) -> None:
         layout, created = topics.apply(admin, settings)
         if created:
             log.info("Created the topics %s", ", ".join(layout[role].name for role in created))
-        if faults := cluster_checks.faults(admin, settings):
+        faults, advice = check_cluster(admin, settings)
+        if faults:
             raise UserError("\n".join(faults))
-        for sentence in cluster_checks.advice(admin, settings):
+        for sentence in advice:
             log.warning("%s", sentence)
         log.info("Reading %s from %s. Metrics are on %s/metrics", layout["posts"].name, settings.broker, url)
         # Not asyncio.run, which would wait without limit for tasks that hang on a broker that is gone.
@@ -120,7 +122,7 @@ class _Process:
         self._health.phase = "joining"
         self._spawn(self._watch_faust())
         await self._app.start()
-        self._spawn(self._worker.keep_house())
+        self._spawn(self._worker.run_periodic_work())
         self._spawn(self._deferred.run(self._worker.producer))
         self._spawn(self._responder.run(self._worker.producer))
         self._spawn(self._follow_settings())

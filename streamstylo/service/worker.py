@@ -78,7 +78,7 @@ class Worker:
                 self._sync.reply([receipt for _, receipt in work.receipts], self._outbox)
                 await self._outbox.deliver(self.producer)
 
-    async def keep_house(self) -> None:
+    async def run_periodic_work(self) -> None:
         """The periodic work: sightings, expiry, checkpoints, flushes and snapshots."""
         while True:
             await asyncio.sleep(SIGHTINGS_SECONDS)
@@ -107,7 +107,7 @@ class Worker:
             await self._snapshot()
 
     async def _apply(self, partition: Partition, work: Work) -> None:
-        outcome = self._engine.process(work.events, work.arrivals, partition.store, vet=self._vet)
+        outcome = self._engine.process(work.events, work.arrivals, partition.store, vet=self._check_sizes)
         partition.last_batch = time.monotonic()
         causes = {rejection.index: rejection.cause for rejection in outcome.rejections}
         for rejection in outcome.rejections:
@@ -138,7 +138,7 @@ class Worker:
         now = time.time()
         self._metrics.observe_delays([now - arrival.sent for arrival in work.arrivals])
 
-    def _vet(self, outcome: Outcome, delta: Delta) -> None:
+    def _check_sizes(self, outcome: Outcome, delta: Delta) -> None:
         """Raise `TooLarge` before a step is committed whose writes Kafka would refuse."""
         for alert in outcome.alerts:
             self._layout["alerts"].measure(*_alert_record(alert))

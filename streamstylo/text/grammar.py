@@ -26,7 +26,7 @@ VARIANTS = {"en": "en-US", "de": "de-DE", "pt": "pt-PT"}
 
 
 @dataclass(frozen=True)
-class Patience:
+class Timeouts:
     """How long to wait for the server, in seconds."""
 
     first_use: float = 30  # a server loads each language when it is first asked for
@@ -36,17 +36,17 @@ class Patience:
     last_retry: float = 60
 
 
-STREAM = Patience()
-DOCUMENTS = Patience(first_use=300, check=300, usual=300)  # no post is held up, and a person wants the whole answer
+STREAM = Timeouts()
+DOCUMENTS = Timeouts(first_use=300, check=300, usual=300)  # no post is held up, and a person wants the whole answer
 
 
 class GrammarChecker:
     """After a failure it answers None at once, and tries the server again in the background."""
 
-    def __init__(self, server: str, patience: Patience = STREAM) -> None:
+    def __init__(self, server: str, timeouts: Timeouts = STREAM) -> None:
         self._url = None if server == "local" else _own_server(server)
         self._local = server == "local"
-        self._patience = patience
+        self._timeouts = timeouts
         self._stack = ExitStack()
         self._starting = Lock()
         self._closed = False
@@ -70,7 +70,7 @@ class GrammarChecker:
         self._lang = lang
         try:
             if lang not in self._clients:
-                self._clients[lang] = in_background(lambda: self._connect(lang)).result(self._patience.first_use)
+                self._clients[lang] = in_background(lambda: self._connect(lang)).result(self._timeouts.first_use)
             client = self._clients[lang]
             if client is None:
                 return None
@@ -103,16 +103,16 @@ class GrammarChecker:
     def _connect(self, lang: str) -> "Client | None":
         from streamstylo.text.grammar_client import connect
 
-        client = connect(self._server_url(), VARIANTS.get(lang, lang), self._patience.first_use)
+        client = connect(self._server_url(), VARIANTS.get(lang, lang), self._timeouts.first_use)
         if client is not None:
             client.matches("This is one short sentence.")
         return client
 
     def _check_piece(self, client: "Client", text: str, offset: int) -> list[GrammarError]:
         started = time.monotonic()
-        matches = in_background(lambda: client.matches(text)).result(self._patience.check)
-        self._overtime = max(0, self._overtime + time.monotonic() - started - self._patience.usual)
-        if self._overtime > self._patience.check:
+        matches = in_background(lambda: client.matches(text)).result(self._timeouts.check)
+        self._overtime = max(0, self._overtime + time.monotonic() - started - self._timeouts.usual)
+        if self._overtime > self._timeouts.check:
             raise TimeoutError
         if self._overtime == 0:
             self._failures = 0
@@ -131,7 +131,7 @@ class GrammarChecker:
         if self.problem is None:
             log.warning("LanguageTool %s. Going on without grammar checks until it is back.", cause)
         self.problem = cause
-        pause = min(self._patience.first_retry * 2 ** min(self._failures, 20), self._patience.last_retry)
+        pause = min(self._timeouts.first_retry * 2 ** min(self._failures, 20), self._timeouts.last_retry)
         self._retry_at = time.monotonic() + pause
         self._failures += 1
 
@@ -152,7 +152,7 @@ class GrammarChecker:
             self._stop_local()  # our own server has died, and connecting starts another
         client = self._clients[self._lang] = self._connect(self._lang)
         if client is not None:
-            in_background(lambda: client.matches("This is one more.")).result(self._patience.usual)
+            in_background(lambda: client.matches("This is one more.")).result(self._timeouts.usual)
 
 
 def _own_server(server: str) -> str:

@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from benchmarks.crash import SPAM, Storm
+from benchmarks.crash import SPAM, FaultInjector
 from benchmarks.worker_rig import wait_for
 
 pytestmark = pytest.mark.servers
@@ -91,6 +91,6 @@ def test_a_worker_that_wakes_after_its_eviction_cannot_write_its_old_state(deplo
 
 def test_a_short_storm(deploy, own_kafka):
     faults = ["kill", "slow_broker", "terminate", "restart_broker"]
-    result = Storm(deploy(own_kafka.address), own_kafka, seed=1).run(posts(4000), faults)
+    result = FaultInjector(deploy(own_kafka.address), own_kafka, seed=1).run(posts(4000), faults)
     assert result["posts"] > 4000
     assert not any(result["wrong"].values()), result

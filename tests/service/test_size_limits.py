@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from kafka import KafkaProducer
 
 from streamstylo.errors import TooLarge
-from streamstylo.service import cluster_checks
+from streamstylo.service.cluster_checks import check_cluster
 from streamstylo.service.connection import connect
 from streamstylo.service.dead_letters import CAUSE, PREFIX, TRUNCATED
 from streamstylo.service.limits import BATCH_BYTES
@@ -31,7 +31,7 @@ def send_gzipped(rig, *events, key=b"k", headers=None):
 def test_on_kafkas_own_defaults_a_large_dead_letter_is_cut_and_points_to_its_original(deploy):
     rig = deploy(topics_partitions=1, topics_leave_to_cluster="*")
     worker = rig.start().wait_ready()
-    assert "a longer dead letter is cut" in "".join(cluster_checks.advice(rig.admin, rig.settings))
+    assert "a longer dead letter is cut" in "".join(check_cluster(rig.admin, rig.settings).advice)
     send_gzipped(rig, {"account": "ann", "text": "hello"}, {"account": "big", "text": "word " * 240_000})
     rig.send([{"account": "ann", "text": "and on it goes"}])
     rig.drain()

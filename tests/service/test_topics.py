@@ -10,7 +10,8 @@ from kafka.errors import KafkaError
 
 from benchmarks.worker_rig import wait_for
 from streamstylo.errors import UserError
-from streamstylo.service import cluster_checks, topics
+from streamstylo.service import topics
+from streamstylo.service.cluster_checks import check_cluster
 from streamstylo.service.partitioner import home
 from streamstylo.settings import load_settings
 
@@ -45,7 +46,7 @@ def test_a_topics_settings_can_be_changed_or_left_to_the_cluster(deploy):
     assert [layout[role].config["retention.ms"] for role in ("posts", "alerts")] == ["1000", "2000"]
     assert [layout[role].config["segment.ms"] for role in ("posts", "labels")] == ["604800000", "3000"]
     assert layout["accounts"].config["cleanup.policy"] == "compact"
-    assert "through the segment.ms of" in "".join(cluster_checks.advice(rig.admin, rig.settings))
+    assert "through the segment.ms of" in "".join(check_cluster(rig.admin, rig.settings).advice)
     with pytest.raises(UserError, match=r"no\.such.*topics\.leave_to_cluster"):
         deploy(topics_config='{"no.such": 1}').create_topics()
 
@@ -55,7 +56,7 @@ def test_limits_that_a_worker_cannot_meet_are_faults(deploy):
     given = {"accounts.max.message.bytes": 1000, "labels.min.insync.replicas": 2}
     rig = deploy(topics_config=json.dumps(given), kafka_session_timeout_seconds=2000)
     rig.create_topics()
-    faults = cluster_checks.faults(rig.admin, rig.settings)
+    faults = check_cluster(rig.admin, rig.settings).faults
     named = ("max.message.bytes", "min.insync.replicas", "session_timeout_seconds of 6 to", "transaction.max.timeout")
     assert all(name in fault for name, fault in zip(named, faults, strict=True)), faults
 
@@ -114,9 +115,9 @@ def test_apply_fits_the_new_topics_to_a_posts_topic_that_exists(deploy):
 @pytest.mark.servers
 def test_topics_that_would_lose_state_are_refused(deploy):
     rig = deploy()
-    assert len(cluster_checks.faults(rig.admin, rig.settings)) == len(topics.DEFINITIONS)
+    assert len(check_cluster(rig.admin, rig.settings).faults) == len(topics.DEFINITIONS)
     rig.create_topics()
-    assert cluster_checks.faults(rig.admin, rig.settings) == cluster_checks.advice(rig.admin, rig.settings) == []
+    assert check_cluster(rig.admin, rig.settings) == ([], [])
     rig.configure("accounts", {"cleanup.policy": "delete"})
     done = rig.command("topics", "apply")
     assert done.returncode == 2

@@ -12,11 +12,11 @@ from streamstylo.errors import UserError
 from streamstylo.features.catalog import explain, extract
 from streamstylo.text import parsing, spacy_models
 from streamstylo.text.annotation import POST_CHARACTERS, Annotator
-from streamstylo.text.grammar import GrammarChecker, Patience
+from streamstylo.text.grammar import GrammarChecker, Timeouts
 from tests.stylometry.writers import write
 
 SECRET = "my private words"
-BRISK = Patience(first_use=20, check=20, usual=20, first_retry=0.01, last_retry=0.01)
+BRISK = Timeouts(first_use=20, check=20, usual=20, first_retry=0.01, last_retry=0.01)
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def until_checked(checker):
 @pytest.mark.parametrize("fault", ["hang", "slow", "error", "drop"])
 def test_a_failing_server_is_left_alone_said_once_and_picked_up_again(fault, caplog):
     with unreliable_server() as server:
-        checker = GrammarChecker(server.url, Patience(first_use=20, check=0.7, usual=0.1, first_retry=0.2))
+        checker = GrammarChecker(server.url, Timeouts(first_use=20, check=0.7, usual=0.1, first_retry=0.2))
         until_checked(checker)
         caplog.clear()
         server.fault, server.checks = fault, 0

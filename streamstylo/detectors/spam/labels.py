@@ -40,7 +40,7 @@ class Labelled:
         self._places.update([place for lesson in linked if lesson.label for place in lesson.places])
         self._places.subtract(Counter([place for lesson in linked if not lesson.label for place in lesson.places]))
 
-    def is_condemned(self, link: Link) -> bool:
+    def is_labelled_spam(self, link: Link) -> bool:
         return bool(self._places) and self._places[place_digest(link)] > 0
 
     def is_cleared(self, link: Link) -> bool:

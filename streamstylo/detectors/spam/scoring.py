@@ -210,7 +210,7 @@ class Scorer:
             scored.signals, reading, scored.links, scored.planted, scored.now, self.labelled.is_cleared
         )
         # Not for a site that members share: spam often points to the platform's own pages.
-        for link in filter(self.labelled.is_condemned, unfamiliar):
+        for link in filter(self.labelled.is_labelled_spam, unfamiliar):
             scored.signals.add("link.labelled", 1, usual.place_of(link))
         return unfamiliar
 

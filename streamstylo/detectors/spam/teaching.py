@@ -63,7 +63,7 @@ def _judged_part(label: Label, own: Measure, scorer: Scorer) -> Measure:
     worst = max(own, outside, inside, key=lambda part: part.wording.logit)
     if worst.wording.logit > DOUBTFUL_WORDING:
         return worst
-    # Spam that the model does not know lies in the longer of a post and what it shares, not in what it answers.
+    # The model sees spam in none. Guess the longer of the post and what it shares, and never a post that it replies to.
     if label.quoted:
         return max(outside, own, key=lambda part: len(part.text.folded))
     return own if own.text.folded or own.text.links else inside

@@ -106,7 +106,7 @@ def _run(detector: Spam, scenario: Scenario, texts: Texts, members: list[Account
             replay.accounts[account].memory.last_time = replay.accounts[account].memory.last_claimed = start
     start += 2 * HOUR + 0.5  # never midnight, which would read as a date without a time
     readings = read_posts([_moved(post, start) for post in posts])
-    if scenario.condemned:
+    if scenario.labelled_spam:
         places = place_digests(detector.scorer.links_of(readings[0].text))
         detector.scorer.labelled.add([SpamLesson(True, 0.0, NO_RANKS, {}, None, places)])
     signals = list(replay.play(readings))

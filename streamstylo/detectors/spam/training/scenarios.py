@@ -66,7 +66,7 @@ class Scenario(NamedTuple):
     act: Callable[[Texts], list[Post]]
     first: int = 0
     members: float = 0.5  # the chance that its accounts have a history
-    condemned: bool = False  # a moderator has labelled its links
+    labelled_spam: bool = False  # a moderator has labelled its links
 
 
 def one(text: str, ts: float = 0, **fields: object) -> list[Post]:
@@ -153,7 +153,7 @@ ABUSE = {
     "invite, shortener or download": Scenario(True, 0.2, lambda t: one(f"{t.spam()} {t.service()}")),
     "locked download": Scenario(True, 0.05, lambda t: one(f"{t.either(0.3)} {t.link('fix.zip')} password: {t.word()}")),
     "link put into a quotation": Scenario(True, 0.1, planting, 1, members=0),
-    "labelled link": Scenario(True, 0.2, lambda t: one(f"{t.either(0.3)} {t.link()}"), condemned=True),
+    "labelled link": Scenario(True, 0.2, lambda t: one(f"{t.either(0.3)} {t.link()}"), labelled_spam=True),
     "switched by an edit": Scenario(True, 0.08, lambda t: edited(t.plain(30), f"{t.either(0.3)} {t.link()}", 300), 1),
     "link added late": Scenario(True, 0.08, lambda t: with_link(t, t.either(0.3), 2 * DAY), 1),
     "advert added": Scenario(True, 0.05, lambda t: edited(w := t.plain(), f"{w} {t.spam()} {t.link()}", 300), 1),
