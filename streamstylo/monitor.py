@@ -45,7 +45,7 @@ class Monitor:
     def __init__(self, config: str | Path | None = None, **settings: Any) -> None:
         loaded = load_settings(Path(config) if config else None, **settings)
         self._decoder = Decoder(loaded)
-        self._engine = Engine(loaded)
+        self._engine = Engine(loaded, watch_drift=False)
 
     def score(self, account: str | int, text: str, **fields: Any) -> Verdict:
         """Judge one post. `fields` are its others: id, ts, lang and channel."""

@@ -52,7 +52,7 @@ def scan_files(
         else:
             # Files wait in temporary ones anyway, but what a stream brings never touches the disk.
             store = None if any(map(is_stream, files)) else stack.enter_context(closing(SpillingStore()))
-            engine = stack.enter_context(closing(Engine(settings, store)))
+            engine = stack.enter_context(closing(Engine(settings, store, watch_drift=bool(port))))
 
         listeners: list[Listener] = [tally.add]
         if port:

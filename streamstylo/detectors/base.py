@@ -1,6 +1,6 @@
 """What every detector is given, and what it must answer."""
 
-from collections.abc import Callable, Iterable, MutableMapping, Sequence
+from collections.abc import Callable, MutableMapping, Reversible, Sequence
 from math import exp
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -59,7 +59,7 @@ class PostContext(Struct, gc=False):
     fresh: bool = True  # False for an edit or a repeat, which must change no memory
     replaces: str = ""  # for an edit, the earlier text if it is still held
     earlier_posts: int = 0
-    history: Iterable[StoredPost] = ()  # the account's latest posts, oldest first; read from the store when iterated
+    history: Reversible[StoredPost] = ()  # the account's latest posts, oldest first; read from the store when iterated
     encoder_budget: float = 0.0
     ref: PostRef = PostRef(b"", 0, 0)
     shared: Shared = {}  # the judging detector's state across accounts

@@ -64,6 +64,9 @@ class History(Struct, gc=False):
     def __iter__(self) -> Iterator[StoredPost]:
         return filter(None, (self.rows.get(self.account.row(RECENT, n), StoredPost) for n in self.numbers))
 
+    def __reversed__(self) -> Iterator[StoredPost]:
+        return iter(History(self.rows, self.account, self.numbers[::-1]))
+
 
 class Accounts:
     def __init__(

@@ -47,11 +47,14 @@ Vet = Callable[[Outcome, Delta], None]  # sees a step before its commit, and rai
 class Engine:
     """A method that is given a `store` works on that one, as a worker has one for each partition.
 
-    With `shared_log`, labels reach the models only when the driver adds them to `labels`, from its log.
+    With `shared_log`, labels reach the models only when the driver adds them to `labels`, from its log. Drift changes
+    no verdict and shows only in metrics, so a driver without them can save its cost with `watch_drift=False`.
     """
 
-    def __init__(self, settings: Settings, store: Store | None = None, shared_log: bool = False) -> None:
-        self.models = Models(settings)
+    def __init__(
+        self, settings: Settings, store: Store | None = None, shared_log: bool = False, *, watch_drift: bool = True
+    ) -> None:
+        self.models = Models(settings, watch_drift=watch_drift)
         self.model, self.detector_names = self.models.version, list(self.models.detectors)
         self.shared, self.labels = SharedState(self.models.schemas()), LabelLog(self.models.running)
         self.state = State(MemoryStore() if store is None else store, self.shared, self.labels, shared_log)

@@ -52,6 +52,7 @@ class PostProcessor:
         self._checkpointed = [detector for detector in self._detectors if detector.checkpoint_posts > 1]
         self._unjudged = dict.fromkeys(work.models.detectors, OFF)
         self._learn, self._explaining = work.models.settings.learn, explaining
+        self._watch_drift = self._learn and work.models.watch_drift
         self._opened: dict[bytes, tuple[Account, list[Any]]] = {}
 
     def take(self, posts: Sequence[Post], arrivals: Sequence[Arrival | None]) -> None:
@@ -220,7 +221,7 @@ class PostProcessor:
             self._accounts.rows.put(account.row(RECENT, number), None)
         for detector in self._checkpointed:
             self._work.memories.checkpoint(account, detector, force=not self._learn)
-        if self._learn and account.posts % drift.SAMPLED_EVERY == 0 and account.posts >= drift.ESTABLISHED_POSTS:
+        if self._watch_drift and account.posts % drift.SAMPLED_EVERY == 0 and account.posts >= drift.ESTABLISHED_POSTS:
             scores = {name: f.score for name, f in scored.verdict.detectors.items() if f.score is not None}
             votes = self._work.shared[DRIFT]
             outcome.drifted += [name for name, score in scores.items() if drift.vote(votes, name, account.name, score)]

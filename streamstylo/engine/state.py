@@ -22,9 +22,9 @@ DRIFT, DAILY_COUNTS, LANGUAGES = "engine.drift", "engine.daily_counts", "engine.
 class Models:
     """The detectors, and the settings under which they run."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, watch_drift: bool = True) -> None:
         bundle = Bundle.open(settings.model)
-        self.settings, self.version = settings, bundle.version
+        self.settings, self.version, self.watch_drift = settings, bundle.version, watch_drift
         self.annotators = SlowAnnotators(settings, bundle)
         self.detectors: dict[str, Detector] = {
             detector.name: detector for detector in load_detectors(Resources(settings, bundle, self.annotators))

@@ -1,6 +1,7 @@
 """Compares a member's post with the owner's earlier ones. History speaks only for a post that is like the owner's."""
 
 from collections.abc import Sequence
+from itertools import islice
 from math import log2
 from statistics import fmean
 from typing import NamedTuple
@@ -53,19 +54,18 @@ def add_level_signal(signals: Signals, reading: PostContext, memory: SpamState, 
 
 
 def add_style_signals(signals: Signals, reading: PostContext, space: StyleSpace) -> None:
-    earlier = [
-        post.text for post in reading.history if post.text and post.own and NOT_THE_OWNERS.isdisjoint(post.flagged)
-    ]
+    own = (post for post in reversed(reading.history) if post.own and NOT_THE_OWNERS.isdisjoint(post.flagged))
+    earlier = list(islice((post.text for post in own if post.text), STYLE_POSTS))
     if len(earlier) < MIN_STYLE_POSTS:
         return
-    gap = space.gap(reading.text, earlier[-STYLE_POSTS:])
+    gap = space.gap(reading.text, earlier)
     if len(reading.text.folded) < PASTED_CHARS:
         signals.add("owner.unlike", min(1, (gap - OWN_STYLE_GAP) / (OTHER_STYLE_GAP - OWN_STYLE_GAP)))
     if _can_be_trusted(signals, reading):
         signals.add("owner.style", min(1, 1 - gap / OWN_STYLE_GAP))
         # Long posts hold a spam-like sentence by chance more often, so an owner who writes them gets more room.
         if gap < OWN_STYLE_GAP and "link.unfamiliar" not in signals.values:
-            length = min(len(reading.text.folded), fmean(map(len, earlier[-STYLE_POSTS:])))
+            length = min(len(reading.text.folded), fmean(map(len, earlier)))
             signals.add("owner.length", min(1, log2(length / LONG_CHARS)))
 
 
