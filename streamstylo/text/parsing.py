@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -42,9 +43,10 @@ class Parser:
         if nlp is None:
             return
         parts = ((_LONG_RUN.sub(r"\1 ", piece), (doc, offset)) for doc in docs for offset, piece in pieces(doc.sample))
-        for parsed, (doc, offset) in nlp.pipe(parts, as_tuples=True, batch_size=8 if self._patient else 32):
-            doc.parse.extend(_sentences(parsed, offset, sum(map(len, doc.parse))))
-            doc.entities.extend(Span(e.label_, offset + e.start_char, offset + e.end_char) for e in parsed.ents)
+        with _blas().limit(limits=1):  # on matrices this small, further threads mostly spin
+            for parsed, (doc, offset) in nlp.pipe(parts, as_tuples=True, batch_size=8 if self._patient else 32):
+                doc.parse.extend(_sentences(parsed, offset, sum(map(len, doc.parse))))
+                doc.entities.extend(Span(e.label_, offset + e.start_char, offset + e.end_char) for e in parsed.ents)
         for doc in docs:
             doc.annotated_by.append("spacy")
         if len(nlp.vocab.strings) > self._pipelines[lang][1] + MAX_NEW_STRINGS:
@@ -106,10 +108,19 @@ class Parser:
 def _load(folder: Path, unneeded: list[str]) -> Any:
     import spacy
     from spacy.tokenizer import Tokenizer
+    from thinc.api import use_ops
 
     # The model's files hold the tokenizer's rules. spaCy would first build the language's own, only to replace them.
     spacy.util.registry.tokenizers.register("streamstylo.empty", func=lambda: lambda nlp: Tokenizer(nlp.vocab))
-    return spacy.load(folder, exclude=unneeded, config={"nlp.tokenizer": {"@tokenizers": "streamstylo.empty"}})
+    with use_ops("numpy", use_blis=False):  # NumPy's own matrix products are more than twice as fast
+        return spacy.load(folder, exclude=unneeded, config={"nlp.tokenizer": {"@tokenizers": "streamstylo.empty"}})
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _sentences(parsed: Any, offset: int, first: int) -> Iterator[list[Token]]:

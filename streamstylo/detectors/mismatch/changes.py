@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from math import sqrt
-from statistics import fmean, pvariance
+from statistics import fmean
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from streamstylo.detectors.reasons import reason
-from streamstylo.features.catalog import explain, extract, value_of
+from streamstylo.features.catalog import explain
+from streamstylo.features.counting import Features, rates, shares
 from streamstylo.features.typography import habits
 from streamstylo.results import Reason
 from streamstylo.text.cleaning import clean
@@ -24,30 +27,38 @@ def habit_changes(before: Sequence[str], after: Sequence[str]) -> list[Reason]:
     """The habits that changed most, by Welch's t over posts."""
     old, new = ([habits(text[:POST_CHARS]) | {WORDS: clean(text).words} for text in side] for side in (before, after))
     found = []
-    for name in sorted({name for post in old + new for name in post}):
+    for name in set[str]().union(*old, *new):
         was, now = ([post[name] for post in side if name in post] for side in (old, new))
         if len(was) >= 2 and len(now) >= 2 and (gap := abs(fmean(was) - fmean(now))):
             # The floor keeps a habit that never varied from having an infinite t.
-            floor = pvariance(was + now) / 4
-            t = gap / sqrt((pvariance(was) + floor) / len(was) + (pvariance(now) + floor) / len(now))
+            floor = np.var(was + now) / 4 + 1e-12
+            t = gap / sqrt((np.var(was) + floor) / len(was) + (np.var(now) + floor) / len(now))
             found.append((t, name, fmean(was), fmean(now)))
     return [_change(*change) for change in sorted(found, reverse=True)[:MAX_HABITS] if change[0] >= MIN_T]
 
 
 def annotation_changes(before: "Document", after: "Document") -> list[Reason]:
-    """The grammar error and the word class whose rates changed most, taking counts as Poisson."""
-    old, new = extract(before), extract(after)
-    sizes = len(before.words), len(after.words)
-    reasons = []
-    for family, unit in (("grammar.rule.", 100), ("pos.", 1)):
-        found = []
-        for name in sorted(name for name in old.keys() | new.keys() if name.startswith(family) and " " not in name):
-            was, now = value_of(old, name), value_of(new, name)
-            if was is not None and now is not None and was != now and all(sizes):
-                pooled = (was * sizes[0] + now * sizes[1]) / sum(sizes) / unit
-                found.append((abs(was - now) / unit / sqrt(pooled / sizes[0] + pooled / sizes[1]), name, was, now))
-        reasons += [_change(*change) for change in sorted(found, reverse=True)[:1] if change[0] >= MIN_T]
+    """The grammar error and the word class whose rates changed most."""
+    sizes, reasons = (len(before.words), len(after.words)), []
+    if all(sizes) and before.errors is not None and after.errors is not None:
+        old, new = (
+            rates("grammar.rule", (e.rule for e in doc.errors or ()), len(doc.words)) for doc in (before, after)
+        )
+        reasons += _greatest_change(old, new, *(size / 100 for size in sizes))
+    if all(sizes) and before.parse and after.parse:
+        old, new = (shares("pos", (token.pos for token in doc.tokens)) for doc in (before, after))
+        reasons += _greatest_change(old, new, *sizes)
     return reasons
+
+
+def _greatest_change(old: Features, new: Features, old_size: float, new_size: float) -> list[Reason]:
+    """Of rates, each of which times its size is a count that is taken as Poisson."""
+    found = []
+    for name in old.keys() | new.keys():
+        was, now = old.get(name, 0.0), new.get(name, 0.0)
+        pooled = (was * old_size + now * new_size) / (old_size + new_size)
+        found.append((abs(was - now) / sqrt(pooled / old_size + pooled / new_size), name, was, now))
+    return [_change(*max(found))] if found and max(found)[0] >= MIN_T else []
 
 
 def _change(strength: float, name: str, was: float, now: float) -> Reason:
