@@ -15,7 +15,7 @@ PADDABLE_CHARS = 70  # a shorter text has no room for both an advert and its pad
 MIN_PASSAGE = 0.2  # the margin of a text's worst run of words. Few honest texts have a worse one, and most spam does
 MIN_PASSAGE_GAIN = 0.2  # a run that is little worse than the whole text says nothing new
 SENTENCE_END, SENTENCE_REACH = re.compile(r"[.!?] |[。！？]"), 60  # about ten words
-USUAL_CHARS, LENGTH_DISCOUNT = 800, 1.0  # the longer an honest text, the worse its worst passage
+USUAL_CHARS, LENGTH_DISCOUNT = 700, 1.0  # the longer an honest text, the worse its worst passage
 
 
 class Passage(NamedTuple):
