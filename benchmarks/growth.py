@@ -146,10 +146,10 @@ def evaluate(inputs: Inputs, size: Size) -> list[str]:
 
 
 def train(part: str, inputs: Inputs, size: Size) -> list[str]:
-    """The corpora hold every task, as a user's would. The bundle is thrown away."""
+    """The corpora hold every task, as a user's would. The bundle is thrown away, so it may be a worse one."""
     for task in ("spam", "generated", "translated", "accounts"):
         write(f"corpora/{task}/sample.train.jsonl", inputs.posts(size, f"{task}/*"))
-    return ["train", "corpora", "--part", part, "--out", "bundle"]
+    return ["train", "corpora", "--part", part, "--out", "bundle", "--force"]
 
 
 def verify(inputs: Inputs, size: Size) -> list[str]:
