@@ -198,7 +198,7 @@ CASES = {
     "evaluate": Case(evaluate, Size(2000, 50), EVERY_WAY),
     "train-spam": Case(partial(train, "spam"), Size(1000, 50), ("posts", "length"), Size(100, 50)),
     "train-prose": Case(partial(train, "prose"), Size(500, 50), ("posts", "length"), Size(100, 50), 1),
-    "train-mismatch": Case(partial(train, "mismatch"), Size(4000, 100), ("posts accounts",), Size(1400, 40), 1),
+    "train-mismatch": Case(partial(train, "mismatch"), Size(8000, 160), ("posts accounts",), Size(3000, 60), 1),
     "verify": Case(verify, Size(40), ("posts", "length"), Size(1)),
     "attribute": Case(partial(classify, ("attribute",), "attribution/*"), Size(200, 5), EVERY_WAY),
     "profile": Case(partial(classify, ("profile", "--label", "account"), "profiling/blogs"), Size(180, 3), EVERY_WAY),
