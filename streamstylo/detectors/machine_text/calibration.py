@@ -37,7 +37,8 @@ TRAFFIC_WEIGHT = 0.25  # the share of timelines' posts among the human texts
 FALSE_ACCOUNTS = {"generated": 0.005, "translated": 0.008}
 FALSE_LONG_POSTS = 0.001  # the same for long posts by themselves
 MIN_THRESHOLD, MIN_POST_THRESHOLD = -0.5, 5.0  # however few honest texts were held back
-UNCHECKED_MARGIN = 0.75  # added to the thresholds of a language that has no honest timelines to check them on
+UNCHECKED_MARGIN = 0.75  # added to the thresholds of a language that has too few honest timelines to check them on
+MIN_TIMELINES = 10  # of SYNTHETIC_POSTS or more. Other languages' accounts stray into any language now and then
 SYNTHETIC_POSTS, SHUFFLES = 10, 4  # human texts make accounts of ten posts, in several orders for a steadier quantile
 TIMELINE_POSTS = 80  # the span over which the share of false accounts is stated
 
@@ -110,7 +111,8 @@ def _set_thresholds(model: MachineTextModel, kind: str, lang: str, tasks: Tasks)
     real = _timelines([example for example in tasks["accounts"] if example.lang == lang])
     # Each group is held to the limit by itself, or easy texts would make room for false alerts on the hard ones.
     honest = [real, *(_made_up_accounts([e for e in tasks[task] if e.lang == lang and not e.label]) for task in KINDS)]
-    margin = 0 if real else UNCHECKED_MARGIN
+    is_checked = sum(len(timeline) >= SYNTHETIC_POSTS for timeline in real) >= MIN_TIMELINES
+    margin = 0 if is_checked else UNCHECKED_MARGIN
 
     def threshold(groups: list[list[Replayed]], least: float) -> float:
         peaks = [[max(account.peak, least) for account in group] for group in groups if group]
