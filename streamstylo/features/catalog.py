@@ -9,10 +9,7 @@ from typing import NamedTuple
 
 from streamstylo.features import grammar, layout, lexical, morphology, richness, syntax, typography
 from streamstylo.features.counting import Features
-from streamstylo.features.typography import habits
 from streamstylo.text.document import Document
-
-__all__ = ["explain", "extract", "habits", "value_of"]
 
 _MEASURES = {
     name: line
@@ -89,7 +86,7 @@ def extract(doc: Document) -> Features:
         **lexical.lexical(doc),
         **richness.richness(doc.words),
         **layout.layout(doc),
-        **habits(doc.sample),
+        **typography.habits(doc.sample),
         **morphology.morphology(doc),
         **syntax.syntax(doc),
         **grammar.grammar(doc),

@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamstylo.errors import UserError
-from streamstylo.features.catalog import explain, extract, habits, value_of
+from streamstylo.features.catalog import explain, extract, value_of
 from streamstylo.features.layout import sizes
 from streamstylo.features.space import FeatureSpace
+from streamstylo.features.typography import habits
 from streamstylo.features.vocabulary import choose_vocabulary
 from streamstylo.text.document import Document, GrammarError, Token, pieces
 from tests.stylometry.writers import write

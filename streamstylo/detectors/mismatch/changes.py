@@ -9,7 +9,8 @@ import numpy as np
 
 from streamstylo.detectors.reasons import reason
 from streamstylo.features.catalog import explain
-from streamstylo.features.counting import Features, rates, shares
+from streamstylo.features.counting import Features, shares
+from streamstylo.features.grammar import grammar
 from streamstylo.features.typography import habits
 from streamstylo.results import Reason
 from streamstylo.text.cleaning import clean
@@ -30,7 +31,7 @@ def habit_changes(before: Sequence[str], after: Sequence[str]) -> list[Reason]:
     for name in set[str]().union(*old, *new):
         was, now = ([post[name] for post in side if name in post] for side in (old, new))
         if len(was) >= 2 and len(now) >= 2 and (gap := abs(fmean(was) - fmean(now))):
-            # The floor keeps a habit that never varied from having an infinite t.
+            # The floor keeps a habit that never varied from having an infinite t, also where the gap is rounding.
             floor = np.var(was + now) / 4 + 1e-12
             t = gap / sqrt((np.var(was) + floor) / len(was) + (np.var(now) + floor) / len(now))
             found.append((t, name, fmean(was), fmean(now)))
@@ -39,26 +40,26 @@ def habit_changes(before: Sequence[str], after: Sequence[str]) -> list[Reason]:
 
 def annotation_changes(before: "Document", after: "Document") -> list[Reason]:
     """The grammar error and the word class whose rates changed most."""
+    if not (before.words and after.words):
+        return []
     sizes, reasons = (len(before.words), len(after.words)), []
-    if all(sizes) and before.errors is not None and after.errors is not None:
-        old, new = (
-            rates("grammar.rule", (e.rule for e in doc.errors or ()), len(doc.words)) for doc in (before, after)
-        )
-        reasons += _greatest_change(old, new, *(size / 100 for size in sizes))
-    if all(sizes) and before.parse and after.parse:
+    if (old := grammar(before)) and (new := grammar(after)):
+        reasons += _greatest_change("grammar.rule.", old, new, *(size / 100 for size in sizes))
+    if before.parse and after.parse:
         old, new = (shares("pos", (token.pos for token in doc.tokens)) for doc in (before, after))
-        reasons += _greatest_change(old, new, *sizes)
+        reasons += _greatest_change("pos.", old, new, *sizes)
     return reasons
 
 
-def _greatest_change(old: Features, new: Features, old_size: float, new_size: float) -> list[Reason]:
-    """Of rates, each of which times its size is a count that is taken as Poisson."""
+def _greatest_change(family: str, old: Features, new: Features, old_size: float, new_size: float) -> list[Reason]:
+    """Of a family's rates, each of which times its size is a count that is taken as Poisson."""
     found = []
-    for name in old.keys() | new.keys():
+    for name in (name for name in old.keys() | new.keys() if name.startswith(family)):
         was, now = old.get(name, 0.0), new.get(name, 0.0)
         pooled = (was * old_size + now * new_size) / (old_size + new_size)
         found.append((abs(was - now) / sqrt(pooled / old_size + pooled / new_size), name, was, now))
-    return [_change(*max(found))] if found and max(found)[0] >= MIN_T else []
+    greatest = max(found, default=None)
+    return [_change(*greatest)] if greatest and greatest[0] >= MIN_T else []
 
 
 def _change(strength: float, name: str, was: float, now: float) -> Reason:
