@@ -79,20 +79,13 @@ class Engine:
 
     def check(self, post: Post, store: Store | None = None) -> Outcome:
         """What `process` would give, with the reasons of every finding. Nothing is committed."""
-        self.labels.sync_models()
-        try:
-            return step([post], [None], self._on(store), self.models, explaining=True)[0]
-        except SURROUNDINGS:
-            raise
-        except Exception as error:
-            return self._failure(post, error)
+        return self._dry_run([post], store)
 
     def warm_up(self) -> None:
         """Load now what a post or a label would otherwise wait a second for."""
         for module in "river.linear_model", "river.drift":
             import_module(module)
-        self.labels.sync_models()
-        step(WARM_UP, [None] * len(WARM_UP), self._on(MemoryStore()), self.models, explaining=True)
+        self._dry_run(WARM_UP, MemoryStore())
         self.models.annotators.warm_up(read_posts(WARM_UP)[0])
 
     def account(self, name: str, store: Store | None = None) -> AccountRecord | None:
@@ -137,6 +130,15 @@ class Engine:
 
     def _on(self, store: Store | None) -> State:
         return self.state if store is None else self.state._replace(store=store)
+
+    def _dry_run(self, posts: Sequence[Post], store: Store | None) -> Outcome:
+        self.labels.sync_models()
+        try:
+            return step(posts, [None] * len(posts), self._on(store), self.models, explaining=True)[0]
+        except SURROUNDINGS:
+            raise
+        except Exception as error:
+            return self._failure(posts[0], error)
 
     def _apply(
         self,

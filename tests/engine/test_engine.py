@@ -24,6 +24,14 @@ def test_accounts_that_take_turns_get_the_verdicts_of_one_post_at_a_time(make_en
     assert [alert for outcome in outcomes for alert in outcome.alerts] == together.alerts != []
 
 
+def test_a_plugin_that_raises_on_the_warm_up_posts_does_not_stop_a_start(make_engine, monkeypatch):
+    monkeypatch.setattr("streamstylo.engine.engine.WARM_UP", [Post("", "hello"), Post("", "poison")])
+    engine = make_engine(plugins=["tests.plugins:Fragile"])
+    engine.warm_up()
+    assert engine.account("") is None
+    assert engine.process([Post("ann", "hello")]).statuses == ["scored"]
+
+
 def test_a_step_ends_at_its_limit_of_accounts_or_of_events(engine, monkeypatch):
     monkeypatch.setattr("streamstylo.engine.engine.MAX_STEP_ACCOUNTS", 3)
     monkeypatch.setattr("streamstylo.engine.engine.MAX_STEP_EVENTS", 5)
