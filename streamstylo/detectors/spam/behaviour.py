@@ -1,5 +1,6 @@
 """What is remembered of an account, and how a post compares with that."""
 
+import re
 from math import exp, log2
 from zlib import crc32
 
@@ -16,6 +17,8 @@ MIN_SUSPICION = 0.2
 BURST_SECONDS, CALM_POSTS = 30, 6  # a lively chatter's pace
 REMEMBERED_TEXTS = 8  # enough repeats to flag any wording
 DISTINCTIVE_CHARS = 20  # shorter texts, such as "thanks", are everybody's
+# A call to a bot, within Telegram's limits. Its clients add the bot's name, which always ends so.
+COMMAND = re.compile(r"[/!][a-z]\w{0,31}(?:@\w{1,29}bot)?(?: |$)", re.A)
 # A script reaches the next channel in a few seconds, and a person who cross-posts in some tens.
 SCRIPT_SECONDS, SPREAD_SECONDS = 20, 600
 DORMANT_DAYS = 30  # longer than a holiday
@@ -45,10 +48,14 @@ def length_of(text: str) -> int:
     return len(text) + 2 * count_unspaced(text)
 
 
+def without_command(folded: str) -> str:
+    """Everybody types a command alike, or only taps on it."""
+    return folded[command.end() :] if (command := COMMAND.match(folded)) else folded
+
+
 def is_distinctive(folded: str) -> bool:
-    if folded.startswith(("/", "!")) and " " not in folded:  # a command to a bot, which everybody types alike
-        return False
-    return len(folded) >= DISTINCTIVE_CHARS or length_of(folded) >= DISTINCTIVE_CHARS
+    own = without_command(folded)
+    return len(own) >= DISTINCTIVE_CHARS or length_of(own) >= DISTINCTIVE_CHARS
 
 
 def _content_digest(reading: PostContext) -> int:

@@ -253,13 +253,15 @@ class Scorer:
         self, reading: PostContext, scored: Scored, memory: SpamState, account: int, unfamiliar: list[Link]
     ) -> bool:
         wording, is_new = scored.subject.wording, reading.earlier_posts < NEW_ACCOUNT_POSTS
-        letters = campaigns.letters_of(scored.subject.text.folded)
+        folded = scored.subject.text.folded
+        letters = campaigns.letters_of(typed := behaviour.without_command(folded))
         if not (is_new or unfamiliar or scored.logit > -WAVE_BELOW):
             # No wave can tip this post. It is only noted, if it is long enough for a newcomer to copy.
             scored.fingerprints = campaigns.fingerprints(letters, []) if len(letters) >= campaigns.COPY_LETTERS else []
             return False
         scored.fingerprints = campaigns.fingerprints(letters, unfamiliar)
-        scored.fingerprints += campaigns.similarity_fingerprints(wording.grams.row(wording.row), self.model.rare)
+        if typed == folded or behaviour.is_distinctive(typed):  # the n-grams include those of a command
+            scored.fingerprints += campaigns.similarity_fingerprints(wording.grams.row(wording.row), self.model.rare)
         scored.wave = wave = campaigns.find_wave(
             reading.shared, scored.fingerprints, account, scored.now, lag_of(reading)
         )

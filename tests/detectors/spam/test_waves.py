@@ -108,8 +108,39 @@ def test_a_few_accounts_cannot_set_the_platforms_usual_wording():
     assert usual.wording_level(shared) == pytest.approx(9, abs=0.1)
 
 
-def test_calling_a_bot_again_and_again_is_no_repeat(engine):
-    calls = [Post(f"a{n % 12}", "/start@free_prize_draw_helper_bot", ts=START + 5 * n) for n in range(60)]
-    engine.process(calls)
-    reasons = engine.check(Post("a0", calls[0].text, ts=START + 300)).verdicts[0].detectors["spam"].reasons
-    assert "repeats" not in [reason.feature for reason in reasons]
+@pytest.mark.parametrize(
+    "command",
+    [
+        "/start@free_prize_draw_helper_bot",
+        "/subscribe_notifications@WeatherChannelBot",
+        "/captcha@gatekeeper_bot 48{}",
+        "/settimezone@clock_helper_bot Europe/Oslo",
+        "!subscribe_to_announcements",
+    ],
+)
+def test_a_crowd_that_calls_a_bot_again_and_again_is_no_wave(engine, command):
+    calls = [Post(f"a{n % 20}", command.format(n), ts=START + 20 * n) for n in range(60)]
+    assert not spam_alerts(engine.process(calls))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"/start@helper_bot {UNLINKED}",
+        "/start@helper_bot https://zorb.example/go?ref={}",
+        "/claim_your_free_bonus@zorb_casino_channel",
+        "!出售演唱会门票四张价格便宜有兴趣的朋友请私信联系我先到先得数量有限",
+    ],
+    ids=["an advert", "a link", "no bot", "no spaces"],
+)
+def test_a_wave_cannot_pass_as_a_command(engine, text):
+    engine.process(crowd(text))
+    reasons = engine.check(Post("z", text.format(20), ts=START + DAY + 100)).verdicts[0].detectors["spam"].reasons
+    assert any(reason.feature.startswith("campaign") for reason in reasons)
+
+
+def test_an_advert_without_spaces_is_a_repeat_though_it_starts_like_a_command(engine):
+    text = "!出售演唱会门票四张价格便宜有兴趣的朋友请私信联系我"
+    engine.process([Post("a", text, ts=START + 600 * n) for n in range(1, 6)])
+    reasons = engine.check(Post("a", text, ts=START + 3600)).verdicts[0].detectors["spam"].reasons
+    assert "repeats" in [reason.feature for reason in reasons]
