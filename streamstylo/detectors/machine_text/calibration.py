@@ -16,6 +16,7 @@ from streamstylo.detectors.machine_text.model import (
     Calibration,
     MachineTextModel,
     weighted_logit,
+    word_counts,
 )
 from streamstylo.detectors.machine_text.replay import Replayed, replay
 from streamstylo.training.corpora import Example
@@ -90,14 +91,12 @@ def _fit_head(
     texts = [example.text for example in machine + human + traffic]
     classes = np.repeat(range(3), [len(machine), len(human), len(traffic)])
     weights = np.array([1, 1 - TRAFFIC_WEIGHT, TRAFFIC_WEIGHT])[classes] * balance_weights(classes.tolist(), 1)
-    margins, own = model.margins(model.hash(texts))[head], "older" if head == "older" else "generated"
+    grams, own = model.hash(texts), "older" if head == "older" else "generated"
+    posts = zip(model.margins(grams)[head], word_counts(texts, grams), map(model.read_closely, texts), strict=True)
     # The logit is linear in its weights, so a unit vector gives what each is multiplied by.
     units = np.eye(CLOSE_TERMS).tolist()
     terms = np.array(
-        [
-            [weighted_logit(unit, margin, text.words, encoded, own) for unit in units]
-            for margin, text, encoded in zip(margins, texts, map(model.read_closely, texts), strict=True)
-        ]
+        [[weighted_logit(unit, margin, words, encoded, own) for unit in units] for margin, words, encoded in posts]
     )
     for count in (FAST_TERMS, CLOSE_TERMS):
         fit = LogisticRegression(fit_intercept=False).fit(terms[:, :count], classes == 0, weights)

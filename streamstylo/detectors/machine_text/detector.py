@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from math import inf
+from zlib import crc32
 
 import msgspec
 import numpy as np
@@ -22,7 +23,7 @@ from streamstylo.detectors.batch_fit import Lesson
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.learner import Learner, LearningDetector
 from streamstylo.detectors.machine_text import usual
-from streamstylo.detectors.machine_text.model import KINDS, MIN_WORDS, Encoded, MachineTextModel, heads_of
+from streamstylo.detectors.machine_text.model import KINDS, MIN_WORDS, Encoded, MachineTextModel, heads_of, word_counts
 from streamstylo.detectors.machine_text.pool import MIN_POOLED_WORDS, Pool
 from streamstylo.detectors.machine_text.reasons import Grounds, explain
 from streamstylo.detectors.reasons import learned_features
@@ -43,14 +44,15 @@ MIN_ENCODED_WORDS = 8  # on fewer the encoder adds nothing
 ACCOUNT_REACH, YOUNG_REACH = {"generated": 0.5, "translated": 1.25}, {"generated": 1.25, "translated": 1.75}
 POST_REACH = 2.0
 YOUNG_POSTS = 4  # in the pool, where they fade: an account's first five
+REMEMBERED_TEXTS = 8  # those that make up most of the pool
 
-Measure = tuple[
-    float, float, float, float
-]  # margins: the shipped one, older generators', the other kind's, the learned
+# The count of words, and the margins: the shipped one, older generators', the other kind's, the learned.
+Measure = tuple[int, float, float, float, float]
 
 
 class MachineTextState(Struct, array_like=True, gc=False):
     pool: Pool = msgspec.field(default_factory=Pool)
+    recent: tuple[int, ...] = ()  # digests of the pool's latest texts
 
 
 class HashedText(Struct, array_like=True):
@@ -80,16 +82,16 @@ class MachineText(LearningDetector):
         self._annotators = resources.annotators
 
     def measure(self, readings: Sequence[PostContext]) -> list[Measure]:
-        grams, margins = self._model.measure(readings)
+        grams, margins, words = self._model.measure(readings)
         learned = self.learner.margins(grams).tolist()
-        return list(zip(margins[self.name], margins["older"], margins[self._rival], learned, strict=True))
+        return list(zip(words, margins[self.name], margins["older"], margins[self._rival], learned, strict=True))
 
     def judge(
         self, reading: PostContext, measure: Measure, memory: MachineTextState, threshold: float
     ) -> Finding | Assessment:
         if reading.post.forwarded:
             return Finding(None, "abstain", "not_authored")
-        words, before = reading.text.words, memory.pool
+        (words, shipped, older, rival_margin, learned), before = measure, memory.pool
         calibration = self._languages.get(reading.lang)
         if calibration is None:
             too_short = reading.lang == UNKNOWN and words < MIN_POOLED_WORDS
@@ -104,7 +106,6 @@ class MachineText(LearningDetector):
         if words < MIN_WORDS:
             return Finding(score_of(before.mean(prior) - alert_mean), "abstain", "too_short")
 
-        shipped, older, rival_margin, learned = measure
         correction = lead = 0.0
         if self.learner.lessons:
             correction = LOGIT_PER_MARGIN * self.learner.correction(learned, reading.annotations)
@@ -123,8 +124,10 @@ class MachineText(LearningDetector):
                 pool = before.plus(logit + correction, words, lead + correction, calibration.max_weight)
                 pool.note_encoding(logit - fast)
                 post_margin = logit + correction - alert_logit
-        if reading.fresh:
-            memory.pool = pool
+        if (digest := crc32(reading.text.folded.encode())) in memory.recent:
+            pool = before  # a daily greeting or a stock reply is evidence only once
+        elif reading.fresh:
+            memory.pool, memory.recent = pool, (digest, *memory.recent[: REMEMBERED_TEXTS - 1])
         margin = pool.mean(prior) - alert_mean
         if pool.words < MIN_POOLED_WORDS:
             return Finding(score_of(margin), "abstain", "too_short")
@@ -168,14 +171,12 @@ class MachineText(LearningDetector):
         margins = self._model.margins(grams)
         return [
             HashedText(
-                self._languages.get(label.lang, any_language).logit(
-                    margins[self.name][n], margins["older"][n], text.words
-                ),
+                self._languages.get(label.lang, any_language).logit(margins[self.name][n], margins["older"][n], words),
                 np.sort(grams.row(n)),
             )
-            if text.words >= MIN_WORDS
+            if words >= MIN_WORDS
             else None
-            for n, (label, text) in enumerate(zip(labels, texts, strict=True))
+            for n, (label, words) in enumerate(zip(labels, word_counts(texts, grams), strict=True))
         ]
 
     def _explain(

@@ -7,6 +7,7 @@ from math import exp, log, log1p
 from statistics import fmean
 
 import msgspec
+import numpy as np
 from msgspec import Struct, field
 
 from streamstylo.detectors.base import PostContext
@@ -24,6 +25,8 @@ HEADS = (*KINDS, "older")  # text by older generators has weights of its own, an
 RECIPE = Recipe(chars=4, words=2, skeleton=4)
 MAX_CHARS = 1500  # a few hundred words show the style, and more only take time
 MIN_WORDS = 5  # a shorter post has too few n-grams to judge
+# Distinct n-grams. Under one text in a thousand has fewer a character, and a sentence has about this many a word.
+MIN_GRAMS_PER_CHAR, GRAMS_PER_WORD = 1.5, 20
 FAST_TERMS, CLOSE_TERMS = 3, 7  # the weights of `weighted_logit`, without and with the encoder
 LONG_WORDS = 150  # a margin grows surer with the text's length, up to about here
 MAX_ENCODED_LENGTH = 0.7  # the log length of 60 words, beyond which the encoder grows no surer
@@ -82,6 +85,16 @@ def model_text(text: Cleaned) -> str:
     return text.prose[:MAX_CHARS].rstrip(".!? ") if text.words >= MIN_WORDS else ""
 
 
+def word_counts(texts: Sequence[Cleaned], grams: Grams) -> list[int]:
+    """The model reads each n-gram once, so a text that repeats itself counts as about the words that it repeats."""
+    return [
+        text.words
+        if count >= MIN_GRAMS_PER_CHAR * min(len(text.prose), MAX_CHARS)
+        else min(text.words, count // GRAMS_PER_WORD)
+        for text, count in zip(texts, np.diff(grams.bounds).tolist(), strict=True)
+    ]
+
+
 class MachineTextModel:
     """A bundle's arrays, and one hashing of each batch, that both detectors share."""
 
@@ -97,7 +110,7 @@ class MachineTextModel:
         self.arrays.update(zip(names, self._tables, strict=True))
         self.languages = {kind: msgspec.convert(self.part.settings[kind], dict[str, Calibration]) for kind in KINDS}
         self._batch: list[Cleaned] = []
-        self._measured = self.hash([]), dict[str, list[float]]()
+        self._measured = self.hash([]), dict[str, list[float]](), list[int]()
 
     def hash(self, texts: Sequence[Cleaned]) -> Grams:
         return hash_texts([model_text(text) for text in texts], RECIPE, self.arrays["ranks"])
@@ -107,11 +120,12 @@ class MachineTextModel:
         margins = weigh_by_each(*grams, self._tables[0], self._tables[1:]).tolist()
         return {"older": [0.0] * (len(grams.bounds) - 1)} | dict(zip(self.heads, margins, strict=True))
 
-    def measure(self, readings: Sequence[PostContext]) -> tuple[Grams, dict[str, list[float]]]:
+    def measure(self, readings: Sequence[PostContext]) -> tuple[Grams, dict[str, list[float]], list[int]]:
+        """The n-grams, their margins and the counts of words."""
         texts = [reading.text for reading in readings]  # a reading would keep all of its step's rows in memory
         if texts != self._batch:
             grams = self.hash(texts)
-            self._batch, self._measured = texts, (grams, self.margins(grams))
+            self._batch, self._measured = texts, (grams, self.margins(grams), word_counts(texts, grams))
         return self._measured
 
     def read_closely(self, text: Cleaned) -> Encoded:

@@ -9,7 +9,15 @@ import numpy as np
 from streamstylo.detectors.bundle import Bundle
 from streamstylo.detectors.machine_text import english_encoder
 from streamstylo.detectors.machine_text.calibration import LANGUAGES, calibrate
-from streamstylo.detectors.machine_text.model import KINDS, MIN_WORDS, PART, VERSION, MachineTextModel, heads_of
+from streamstylo.detectors.machine_text.model import (
+    KINDS,
+    MIN_WORDS,
+    PART,
+    VERSION,
+    MachineTextModel,
+    heads_of,
+    word_counts,
+)
 from streamstylo.detectors.machine_text.ngram_training import correction, fit_ngrams
 from streamstylo.features.ngrams import Array
 from streamstylo.training.corpora import Corpora, Example, TooLittleData, require_both_labels
@@ -103,14 +111,15 @@ def _trials(kind: str, examples: list[Example], old: MachineTextModel, new: Mach
 def _post_margins(model: MachineTextModel, kind: str, examples: list[Example], encode: bool) -> Array:
     """Each post's logit, less the threshold that an account of such posts is held to."""
 
-    def judge(example: Example, margin: float, older_margin: float) -> float:
+    def judge(example: Example, margin: float, older_margin: float, words: int) -> float:
         calibration, text = model.languages[kind].get(example.lang), example.text
         if calibration is None:
             return LOWEST_MARGIN
         if encode and calibration.close:
-            logit = calibration.logit(margin, older_margin, text.words, model.read_closely(text))
+            logit = calibration.logit(margin, older_margin, words, model.read_closely(text))
             return logit - calibration.close_threshold
-        return calibration.logit(margin, older_margin, text.words) - calibration.fast_threshold
+        return calibration.logit(margin, older_margin, words) - calibration.fast_threshold
 
-    margins = model.margins(model.hash([example.text for example in examples]))
-    return np.array(list(map(judge, examples, margins[kind], margins["older"])))
+    grams = model.hash(texts := [example.text for example in examples])
+    margins = model.margins(grams)
+    return np.array(list(map(judge, examples, margins[kind], margins["older"], word_counts(texts, grams))))

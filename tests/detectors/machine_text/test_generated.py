@@ -46,18 +46,30 @@ def test_one_long_machine_post_of_a_human_account_is_flagged_alone(make_engine):
 
 
 @pytest.mark.parametrize(
-    "text",
+    "texts",
     [
-        "Отличный вопрос! Важно понимать, что успех зависит не только от инструментов, но и от подхода. Во-первых, "
-        "определите цели. Во-вторых, регулярно анализируйте результаты. Это поможет избежать типичных ошибок.",
-        "这是一个非常好的问题！关键不在于工具本身，而在于你如何使用它。首先，明确你的目标；其次，定期复盘结果。"
-        "这样不仅能提升效率，还能帮助你避免常见的误区。",
-        "¡Excelente pregunta! La clave no está en la herramienta, sino en cómo la utilizas. Primero, define tus "
-        "objetivos con claridad; después, revisa los resultados con regularidad. Así evitarás los errores más comunes.",
+        (
+            "Отличный вопрос! Важно понимать, что успех зависит не только от инструментов, но и от подхода. Во-первых, "
+            "определите цели. Во-вторых, регулярно анализируйте результаты. Это поможет избежать типичных ошибок.",
+            "Вы совершенно правы! Стоит отметить, что регулярность играет ключевую роль. Начните с небольших шагов и "
+            "постепенно увеличивайте нагрузку. Это позволит не только сохранить мотивацию, но и добиться цели.",
+        ),
+        (
+            "这是一个非常好的问题！关键不在于工具本身，而在于你如何使用它。首先，明确你的目标；其次，定期复盘结果。"
+            "这样不仅能提升效率，还能帮助你避免常见的误区。",
+            "你说得很对！真正重要的不是速度，而是持续的积累。建议从小目标开始，逐步建立自己的节奏，从而获得长期的成长。",
+        ),
+        (
+            "¡Excelente pregunta! La clave no está en la herramienta, sino en cómo la utilizas. Primero, define tus "
+            "objetivos con claridad; después, revisa los resultados con regularidad. Así evitarás los errores comunes.",
+            "¡Tienes toda la razón! Es importante destacar que la constancia desempeña un papel fundamental. Empieza "
+            "con pasos pequeños: no solo mantendrás la motivación, sino que también lograrás resultados duraderos.",
+        ),
     ],
+    ids=["ru", "zh", "es"],
 )
-def test_other_languages_are_judged(make_engine, text):
-    assert alerts(make_engine(depth="auto"), posts_by("a", [text, text]))
+def test_other_languages_are_judged(make_engine, texts):
+    assert alerts(make_engine(depth="auto"), posts_by("a", texts))
 
 
 def test_a_language_without_test_data_is_not_judged(engine):
