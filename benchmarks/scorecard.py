@@ -5,7 +5,7 @@
     python benchmarks/scorecard.py CORPORA speed --scanner "python benchmarks/baseline.py CORPORA"
 
 The scanner sees only opaque ids, the text and a clock: no label, source or language. The clock is even,
-except in `logs`, which keeps real times and channels, and for the bursts of `hijack` and `waves`.
+except in `logs`, which keeps real times and channels, and for the bursts of `hijack`, `waves` and `crowds`.
 A missing score ranks lowest, so abstaining on a positive counts as a miss.
 """
 
@@ -26,7 +26,10 @@ from typing import Any
 
 import numpy as np
 
+from streamstylo.detectors.spam.behaviour import length_of
+from streamstylo.detectors.spam.campaigns import letters_of
 from streamstylo.results import DETECTORS
+from streamstylo.text.cleaning import clean
 from streamstylo.training import measures
 
 Record = dict[str, Any]
@@ -37,6 +40,8 @@ HISTORY = 25  # posts by the owner before a takeover
 WINDOW = 10  # posts in which an account must be caught
 SCAMS = 100  # of each source, in `hijack` and `waves`
 WAVES, WAVE_ACCOUNTS = 12, 20
+CROWDS = 50  # of each source and length
+CROWD_LETTERS = {"24-59 letters": range(24, 60), "60-119 letters": range(60, 120)}
 LENGTHS = ((10, "  0-9"), (30, " 10-29"), (100, " 30-99"), (10**9, "100+"))
 START = datetime(2026, 1, 1, tzinfo=UTC)
 PLAIN_MARKS = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "„": '"'})
@@ -329,6 +334,20 @@ def waves(scanner: str, sources: Sources, lang: str) -> Table:
     return table
 
 
+def crowds(scanner: str, sources: Sources, lang: str) -> Table:
+    """Twenty newcomers post one honest post without a link. The share of such crowds with a spam alert."""
+    table = {}
+    for name, lengths in CROWD_LETTERS.items():
+        texts = []
+        for rows in sources.values():
+            plain = shuffled(dict.fromkeys(row["text"] for row in rows if not clean(row["text"]).links))
+            texts += [text for text in plain if length_of(letters_of(text).decode()) in lengths][:CROWDS]
+        posts = [{"text": text, "gap": 15 if n else 7200} for text in texts for n in range(WAVE_ACCOUNTS)]
+        alerted = {row["text"] for row in scan(scanner, posts) if "spam" in row["alerts"]}
+        table[name] = {"n": len(texts), "false": len(alerted) / len(texts)}
+    return table
+
+
 def logs(scanner: str, sources: Sources, lang: str) -> Table:
     """Whole channels at their real pace, newcomers and crowds included: alerts in 1,000 posts. Read them."""
     table = {}
@@ -372,6 +391,7 @@ SCENARIOS = {
     "adapt-removals": (adapt(50, removals=True), "spam"),
     "hijack": (hijack, "spam accounts"),
     "waves": (waves, "spam accounts"),
+    "crowds": (crowds, "accounts"),
     "logs": (logs, "logs"),
     "disguises": (disguises, "spam"),
     "generated": (single_posts("generated"), "generated"),
