@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from streamstylo.detectors.bundle import SHIPPED, Bundle
+from streamstylo.detectors.mismatch.tracking import FIRST_PROFILE_POSTS
+from streamstylo.engine.accounts import History
 from streamstylo.events import DAY, Delete, Erase, Feedback, Post
 from tests.detectors.timelines import WRITERS
 from tests.inspecting import account_of, memory_of, stored_bytes
@@ -108,6 +110,18 @@ def test_a_change_of_language_is_no_mismatch(engine):
     found = verdicts(engine, OWNER + SPANISH)
     assert {f.reason for f in found[len(OWNER) :]} == {"no_history"}
     assert verdicts(engine, OWNER[:1], first=100)[0].verdict == "pass"
+
+
+def test_stored_posts_are_not_read_until_a_second_language_has_enough_for_a_profile(make_engine, monkeypatch):
+    engine = make_engine(detectors={name: {"mode": "off"} for name in ("spam", "generated", "translated")})
+    verdicts(engine, OWNER)
+    with monkeypatch.context() as patch:
+        readings = []
+        patch.setattr(History, "__iter__", lambda history: readings.append(history) or iter([]))
+        verdicts(engine, SPANISH[:FIRST_PROFILE_POSTS], first=100)
+    assert not readings and list(memory_of(engine, "a", "mismatch").profiles) == ["en"]
+    verdicts(engine, [SPANISH[FIRST_PROFILE_POSTS]], first=200)
+    assert memory_of(engine, "a", "mismatch").profiles["es"].posts == FIRST_PROFILE_POSTS + 1
 
 
 def test_most_takeovers_in_a_club_are_caught_and_no_member_is_suspected(engine):

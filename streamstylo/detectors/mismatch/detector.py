@@ -40,6 +40,7 @@ class MismatchState(Struct, array_like=True):
     profiles: dict[str, Profile] = {}  # by language
     model: str = ""
     new_language_posts: int = 0  # in a row, in languages without a mature profile
+    posts: dict[str, int] = {}  # by language
 
 
 class OwnPost(NamedTuple):
@@ -82,6 +83,8 @@ class Mismatch(LearningDetector):
         profile, comparison, signals = memory.profiles.get(reading.lang), None, None
         if is_evidence := not is_one_word(text):
             profile = profile or self._create_profile(memory, reading)
+            if reading.fresh:
+                memory.posts[reading.lang] = memory.posts.get(reading.lang, 0) + 1
         is_mature = profile is not None and profile.posts >= MIN_POSTS and profile.words >= MIN_WORDS
         if reading.fresh and is_evidence:
             memory.new_language_posts = 0 if is_mature else memory.new_language_posts + 1
@@ -177,8 +180,11 @@ class Mismatch(LearningDetector):
         """Start a profile in this language from the stored posts, so that accounts of a few posts cost little."""
         if reading.earlier_posts < FIRST_PROFILE_POSTS or not self._learn or not reading.fresh:
             return None
+        has_language = bool(memory.profiles.keys() - {UNKNOWN})
+        if has_language and memory.posts.get(reading.lang, 0) < FIRST_PROFILE_POSTS:
+            return None  # or each stray post in another language would read all that is stored
         # Posts of no known language are this language's only while the account has no other.
-        posts = _own_posts(reading, {reading.lang} if memory.profiles.keys() - {UNKNOWN} else {reading.lang, UNKNOWN})
+        posts = _own_posts(reading, {reading.lang} if has_language else {reading.lang, UNKNOWN})
         if len(posts) < FIRST_PROFILE_POSTS:
             return None
         memory.profiles.pop(UNKNOWN, None)
